@@ -1,0 +1,239 @@
+//! The user's names for states and actions.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+/// The name of a state or an action.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Label {
+    /// No value, like Python's `None`.
+    Nothing,
+    /// True or false.
+    Bool(bool),
+    /// A whole number.
+    Int(i64),
+    /// A floating-point number, held as its bits. Make one with `Label::from`.
+    Float(u64),
+    /// Text.
+    Text(Arc<str>),
+    /// Several variables that make up one state.
+    Tuple(Arc<[Label]>),
+    /// A value of a type that glie does not know, by its printed form.
+    Object(Arc<str>),
+}
+
+impl Label {
+    /// The label as a number, if it is one.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Bool(value) => Some(f64::from(value)),
+            Self::Int(value) => Some(value as f64),
+            Self::Float(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// The variables of a tuple, or the label itself.
+    pub fn parts(&self) -> &[Label] {
+        match self {
+            Self::Tuple(parts) => parts,
+            single => std::slice::from_ref(single),
+        }
+    }
+
+    /// The order that people expect: numbers by size, text by letter, and tuples part by part.
+    pub fn natural_order(&self, other: &Self) -> std::cmp::Ordering {
+        match (self, other) {
+            (Self::Float(mine), Self::Float(theirs)) => f64::from_bits(*mine).total_cmp(&f64::from_bits(*theirs)),
+            (Self::Tuple(mine), Self::Tuple(theirs)) => {
+                let differences = mine.iter().zip(&**theirs).map(|(mine, theirs)| mine.natural_order(theirs));
+                { differences }.find(|order| order.is_ne()).unwrap_or(mine.len().cmp(&theirs.len()))
+            }
+            _ => self.cmp(other),
+        }
+    }
+
+    /// Text that is equal for labels that differ only in type or in spacing within a tuple, as they do after CSV.
+    fn spelling(&self) -> String {
+        match self {
+            Self::Bool(value) => u8::from(*value).to_string(),
+            Self::Float(bits) => (f64::from_bits(*bits) + 0.0).to_string(),
+            Self::Tuple(parts) => format!("({})", parts.iter().map(Self::spelling).collect::<Vec<_>>().join(",")),
+            Self::Text(text) | Self::Object(text) => match (text.strip_prefix('('), &**text) {
+                (Some(rest), _) if rest.ends_with(')') => {
+                    let parts = rest[..rest.len() - 1].split(',');
+                    Self::Tuple(parts.map(|part| part.trim_matches([' ', '\'', '(', ')']).into()).collect()).spelling()
+                }
+                (_, "True") => "1".into(),
+                (_, "False") => "0".into(),
+                (_, text) => {
+                    text.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(text).into()
+                }
+            },
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nothing => out.write_str("None"),
+            Self::Bool(value) => out.write_str(if *value { "True" } else { "False" }),
+            Self::Int(value) => write!(out, "{value}"),
+            Self::Float(bits) => write!(out, "{:?}", f64::from_bits(*bits)),
+            Self::Text(text) | Self::Object(text) => out.write_str(text),
+            Self::Tuple(parts) => {
+                out.write_str("(")?;
+                for (index, part) in parts.iter().enumerate() {
+                    write!(out, "{}{part}", if index == 0 { "" } else { ", " })?;
+                }
+                out.write_str(")")
+            }
+        }
+    }
+}
+
+macro_rules! label_from {
+    ($($source:ty => |$value:ident| $label:expr;)*) => {
+        $(impl From<$source> for Label {
+            fn from($value: $source) -> Self {
+                $label
+            }
+        })*
+    };
+}
+
+label_from! {
+    bool => |value| Self::Bool(value);
+    i32 => |value| Self::Int(value.into());
+    u32 => |value| Self::Int(value.into());
+    i64 => |value| Self::Int(value);
+    usize => |value| Self::Int(value as i64);
+    f64 => |value| Self::Float((value + 0.0).to_bits());
+    &str => |value| Self::Text(value.into());
+    String => |value| Self::Text(value.into());
+    &Label => |value| value.clone();
+}
+
+impl<A: Into<Label>, B: Into<Label>> From<(A, B)> for Label {
+    fn from((a, b): (A, B)) -> Self {
+        Self::Tuple([a.into(), b.into()].into())
+    }
+}
+
+impl<A: Into<Label>, B: Into<Label>, C: Into<Label>> From<(A, B, C)> for Label {
+    fn from((a, b, c): (A, B, C)) -> Self {
+        Self::Tuple([a.into(), b.into(), c.into()].into())
+    }
+}
+
+impl<A: Into<Label>, const N: usize> From<[A; N]> for Label {
+    fn from(parts: [A; N]) -> Self {
+        Self::Tuple(parts.into_iter().map(Into::into).collect())
+    }
+}
+
+/// Distinct labels in a fixed order. Cloning shares them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Labels {
+    len: usize,
+    /// Absent when the labels are 0 to `len - 1`, which then take no memory.
+    listed: Option<Arc<Listed>>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Listed {
+    labels: Vec<Label>,
+    #[serde(skip)]
+    exact: OnceLock<HashMap<Label, u32>>,
+    #[serde(skip)]
+    by_spelling: OnceLock<HashMap<String, Option<u32>>>,
+}
+
+impl Labels {
+    /// The labels 0 to `len - 1`.
+    pub fn range(len: usize) -> Self {
+        Self { len, listed: None }
+    }
+
+    /// How many labels there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether the labels are 0 to `len - 1` in order.
+    pub fn is_range(&self) -> bool {
+        self.listed.is_none()
+    }
+
+    /// The label at `index`.
+    pub fn get(&self, index: usize) -> Label {
+        self.listed.as_ref().map_or_else(|| index.into(), |listed| listed.labels[index].clone())
+    }
+
+    /// The labels in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Label> + Clone + '_ {
+        (0..self.len).map(|index| self.get(index))
+    }
+
+    /// The index of `label`, or else of the one label that is written the same way, such as `3` for `"3"`.
+    pub fn find(&self, label: &Label) -> Option<usize> {
+        let Some(listed) = &self.listed else {
+            let whole = if let Label::Int(whole) = label { *whole } else { label.spelling().parse().ok()? };
+            return usize::try_from(whole).ok().filter(|&index| index < self.len);
+        };
+        let exact = listed.exact.get_or_init(|| listed.labels.iter().cloned().zip(0..).collect());
+        let found = exact.get(label).copied().or_else(|| {
+            let by_spelling = listed.by_spelling.get_or_init(|| {
+                let mut index = HashMap::default();
+                for (label, position) in listed.labels.iter().zip(0..) {
+                    index.entry(label.spelling()).and_modify(|twice| *twice = None).or_insert(Some(position));
+                }
+                index
+            });
+            *by_spelling.get(&label.spelling())?
+        });
+        found.map(|index| index as usize)
+    }
+
+    /// For each of these labels, its index in `other`.
+    pub(crate) fn positions_in(&self, other: &Labels) -> Vec<Option<u32>> {
+        if self == other {
+            return (0..self.len as u32).map(Some).collect();
+        }
+        self.iter().map(|label| other.find(&label).map(|index| index as u32)).collect()
+    }
+}
+
+impl PartialEq for Labels {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.listed, &other.listed) {
+            (Some(mine), Some(theirs)) => Arc::ptr_eq(mine, theirs) || mine.labels == theirs.labels,
+            (None, None) => self.len == other.len,
+            _ => false,
+        }
+    }
+}
+
+impl<L: Into<Label>> FromIterator<L> for Labels {
+    fn from_iter<I: IntoIterator<Item = L>>(labels: I) -> Self {
+        let labels: Vec<Label> = labels.into_iter().map(Into::into).collect();
+        if labels.iter().zip(0..).all(|(label, index)| *label == Label::Int(index)) {
+            return Self::range(labels.len());
+        }
+        Self { len: labels.len(), listed: Some(Arc::new(Listed { labels, ..Listed::default() })) }
+    }
+}
+
+/// Gives each distinct label the next index.
+pub(crate) type Interner<T = Label> = indexmap::IndexSet<T, foldhash::fast::RandomState>;

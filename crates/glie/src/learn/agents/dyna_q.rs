@@ -1,0 +1,48 @@
+//! Dyna-Q (Sutton 1990; Sutton and Barto 2018, section 8.2).
+//!
+//! Each real step makes a Q-learning update and is added to a model. Then n more updates are made from pairs tried
+//! before, with outcomes drawn from that model. The model keeps counts, so it also suits a random world.
+
+use rand::RngExt;
+
+use super::prelude::*;
+use crate::learn::exploration::any_of;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct DynaQ {
+    q: ActionValues,
+    model: Experience,
+    tried: Vec<(State, usize)>,
+    planning_steps: u64,
+}
+
+impl Agent for DynaQ {
+    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration, Part::PlanningSteps];
+
+    fn new(q: ActionValues, recipe: &Recipe) -> Self {
+        Self { q, model: Experience::default(), tried: Vec::new(), planning_steps: recipe.planning_steps }
+    }
+
+    holds_q!();
+
+    fn observe(&mut self, transition: Transition, rng: &mut Rng) {
+        let Transition { state, action, reward, next } = transition;
+        self.q.update(state, action, reward + self.q.discount * self.q.max(next));
+        self.model.record(&self.q.table, transition);
+        if self.q.table.row(state).tries(action) == 1.0 {
+            self.tried.push((state, action));
+        }
+
+        for _ in 0..self.planning_steps {
+            let (state, action) = self.tried[any_of(self.tried.len(), rng)];
+            let luck = rng.random::<f64>() * self.q.table.row(state).tries(action);
+            let outcome = self.model.draw(self.q.table.pair(state, action), luck);
+            let target = outcome.reward + self.q.discount * self.q.max(outcome.next());
+            self.q.add(state, action, self.q.step_size(state, action) * (target - self.q.get(state, action)));
+        }
+    }
+
+    fn experience(&self) -> Option<&Experience> {
+        Some(&self.model)
+    }
+}

@@ -1,0 +1,41 @@
+//! Certainty equivalence (Russell and Norvig's adaptive dynamic programming): act, count, and solve the counts.
+//!
+//! P(s'|s,a) = n(s,a,s') / n(s,a), and R is the mean reward. It acts at random unless it is told to explore in another
+//! way; for that, it keeps Q up to date with one backup on the counts at each step.
+
+use super::prelude::*;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ModelBased {
+    q: ActionValues,
+    model: Experience,
+    acts_on_q: bool,
+}
+
+impl Agent for ModelBased {
+    const PARTS: &[Part] = &[Part::Init, Part::Exploration];
+
+    fn new(q: ActionValues, recipe: &Recipe) -> Self {
+        Self { q, model: Experience::default(), acts_on_q: recipe.exploration != crate::learn::Exploration::Random }
+    }
+
+    holds_q!();
+
+    #[inline]
+    fn observe(&mut self, transition: Transition, _: &mut Rng) {
+        let Transition { state, action, .. } = transition;
+        self.q.table.count(state, action);
+        self.model.record(&self.q.table, transition);
+        if self.acts_on_q {
+            self.q.add(state, action, self.model.surprise(&self.q, state, action));
+        }
+    }
+
+    fn experience(&self) -> Option<&Experience> {
+        Some(&self.model)
+    }
+
+    fn answers_from_counts(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,165 @@
+//! Chooses how observations are represented, from the settings and the first few that arrive.
+
+use serde::{Deserialize, Serialize};
+
+use super::agents::AgentKind;
+use super::bins::{BinSettings, ensure_width};
+use super::curve::Gauges;
+use super::discovery::Discovery;
+use super::environment::{Observation, Percept, Point, Rng, Step};
+use super::exploration::any_of;
+use super::linear::Linear;
+use super::recipe::{Part, Recipe};
+use super::train::Actor;
+use crate::{Result, invalid};
+
+/// The random steps from which the scale of continuous observations is judged.
+const SURVEY_STEPS: u64 = 2000;
+/// A tuple of this many integers or more has too many values for a table.
+const WIDE_TUPLE: usize = 8;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Brain {
+    Surveying(Box<Survey>),
+    Tabular(Box<Discovery>),
+    Linear(Box<Linear>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Survey {
+    recipe: Recipe,
+    action_count: usize,
+    bounds: Vec<(f64, f64)>,
+    sample: Vec<Point>,
+    /// Whether the observations are whole numbers.
+    is_whole: bool,
+    in_episode: bool,
+}
+
+impl Survey {
+    /// Takes in an observation, and makes the agent if enough is known.
+    fn conclude(&mut self, observation: &Observation) -> Result<Option<Brain>> {
+        let (settings, action_count) = (&self.recipe.settings, self.action_count);
+        let tabular = |bins| Some(Brain::Tabular(Box::new(Discovery::new(&self.recipe, action_count, bins))));
+        self.is_whole = matches!(observation, Observation::Discrete(_));
+        if self.is_whole && settings.bins.is_none() && settings.tilings.is_none() {
+            let is_wide =
+                || observation.point().is_ok_and(|point| point.len() >= WIDE_TUPLE) && count_values(&self.bounds) > 1e6;
+            if !(self.recipe.agent == AgentKind::Auto && is_wide()) {
+                return Ok(tabular(None));
+            }
+        }
+        let point = observation.point()?;
+        ensure_width(&point, self.sample.first().unwrap_or(&point).len())?;
+        if point.is_empty() {
+            invalid!("the observation holds no numbers");
+        }
+        let automatic = BinSettings::default();
+        let bins = settings.bins.as_ref().or((!self.recipe.agent.parts().contains(&Part::Tiles)).then_some(&automatic));
+        match bins {
+            Some(bins) if self.sample.is_empty() => bins.check(point.len())?,
+            None if self.sample.is_empty() => Linear::check(&self.recipe)?,
+            _ => {}
+        }
+        self.sample.push(point);
+
+        let wanted = settings.steps.map_or(SURVEY_STEPS, |steps| SURVEY_STEPS.min(steps / 10));
+        let wanted = if bins.is_some_and(|bins| !bins.needs_experience()) { 0 } else { wanted as usize };
+        // The agent takes over between episodes if it can, so that it sees where they begin.
+        if self.sample.len() < wanted + if self.in_episode { wanted / 2 } else { 0 } {
+            return Ok(None);
+        }
+        Ok(match bins {
+            Some(bins) => tabular(Some(bins.resolve(&self.sample, &self.bounds))),
+            None => Some(Brain::Linear(Box::new(Linear::new(
+                &self.recipe,
+                action_count,
+                &self.sample,
+                &self.bounds,
+                self.is_whole,
+            )?))),
+        })
+    }
+}
+
+/// How many tuples of whole numbers lie within `bounds`, or 0 if there are no bounds.
+fn count_values(bounds: &[(f64, f64)]) -> f64 {
+    bounds.iter().map(|(low, high)| high - low + 1.0).reduce(|count, values| count * values).unwrap_or(0.0)
+}
+
+impl Brain {
+    pub fn new(recipe: &Recipe, action_count: usize, bounds: &[(f64, f64)]) -> Self {
+        let (recipe, bounds) = (recipe.clone(), bounds.to_vec());
+        Self::Surveying(Box::new(Survey {
+            recipe,
+            action_count,
+            bounds,
+            sample: Vec::new(),
+            is_whole: false,
+            in_episode: false,
+        }))
+    }
+
+    pub fn gauges(&self) -> Gauges {
+        match self {
+            Self::Surveying(_) => Gauges::default(),
+            Self::Tabular(discovery) => discovery.agent.values().gauges,
+            Self::Linear(linear) => linear.gauges,
+        }
+    }
+
+    pub fn retune(&mut self, recipe: &Recipe, progress: f64, largest_reward: f64) {
+        match self {
+            Self::Surveying(_) => {}
+            Self::Tabular(discovery) => discovery.agent.values_mut().retune(recipe, progress, largest_reward),
+            Self::Linear(linear) => linear.retune(recipe, progress),
+        }
+    }
+
+    /// Gives the survey its next observation, and hands over to the agent once there is one.
+    fn survey(&mut self, percept: &Percept) -> Result<()> {
+        if let Self::Surveying(survey) = self
+            && let Some(brain) = survey.conclude(&percept.observation)?
+        {
+            *self = brain;
+        }
+        Ok(())
+    }
+}
+
+impl Actor<Percept> for Brain {
+    #[inline]
+    fn act(&mut self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
+        if percept.allowed.as_ref().is_some_and(Vec::is_empty) {
+            invalid!("no action is allowed, but the episode has not ended");
+        }
+        self.survey(percept)?;
+        match (self, &percept.allowed) {
+            (Self::Surveying(survey), None) => Ok(any_of(survey.action_count, rng)),
+            (Self::Surveying(_), Some(allowed)) => Ok(allowed[any_of(allowed.len(), rng)] as usize),
+            (Self::Tabular(discovery), _) => discovery.act(percept, rng),
+            (Self::Linear(linear), _) => linear.act(percept, rng),
+        }
+    }
+
+    #[inline]
+    fn observe(&mut self, percept: &Percept, action: usize, step: &Step<Percept>, rng: &mut Rng) -> Result<()> {
+        match self {
+            Self::Surveying(survey) => {
+                survey.in_episode = true;
+                Ok(())
+            }
+            Self::Tabular(discovery) => discovery.observe(percept, action, step, rng),
+            Self::Linear(linear) => linear.observe(percept, action, step, rng),
+        }
+    }
+
+    fn end_episode(&mut self) {
+        match self {
+            Self::Surveying(survey) => survey.in_episode = false,
+            Self::Tabular(discovery) => discovery.end_episode(),
+            Self::Linear(linear) => linear.end_episode(),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! How good a learned policy really is, by exact evaluation on the model that the agent never saw.
+
+use serde::{Deserialize, Serialize};
+
+use super::curve::Measurement;
+use super::estimate::Estimate;
+use crate::{Model, Monitor, Policy, Result, SolveSettings};
+
+/// A policy's exact value at the start, beside the best and the random policy's. These are costs in a model of costs,
+/// and infinite where a policy may lose for ever.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    /// The learned policy.
+    pub learned: Measurement,
+    /// The value of the best policy.
+    pub optimal_value: f64,
+    /// The value of acting uniformly at random.
+    pub random_value: f64,
+    /// Bounds the error of each of the three values.
+    pub error_bound: f64,
+}
+
+impl Score {
+    /// How much of the way from the random policy to the best one `value` has come. 1 is optimal.
+    pub fn share_of(&self, value: f64) -> f64 {
+        if value == self.optimal_value || (value - self.optimal_value).abs() <= 2.0 * self.error_bound {
+            return 1.0;
+        }
+        (value - self.random_value) / (self.optimal_value - self.random_value)
+    }
+
+    /// How much the learned policy loses against the best one.
+    pub fn gap(&self) -> f64 {
+        if self.share_of(self.learned.value) == 1.0 { 0.0 } else { (self.optimal_value - self.learned.value).abs() }
+    }
+}
+
+pub(crate) struct Scorer {
+    model: Model,
+    settings: SolveSettings,
+    optimal_q: Vec<f64>,
+    /// U*(s) - Q*(s,a) for each pair.
+    loss: Vec<f64>,
+    optimal_value: f64,
+    random_value: f64,
+    error_bound: f64,
+}
+
+impl Scorer {
+    pub fn new(model: &Model, discount: f64, monitor: &mut Monitor) -> Result<Self> {
+        // Scores of tiny rewards need as many digits as any others.
+        let scale = model.dynamics().reward.iter().fold(0.0, |scale: f64, reward| scale.max(reward.abs()));
+        let settings = SolveSettings {
+            tolerance: Some((1e-7 * scale).clamp(1e-300, 1e-7)),
+            ..SolveSettings::discounted(discount)
+        };
+        let (best, random) = (monitor.solve(model, &settings)?, monitor.evaluate(model, &Policy::random(), &settings)?);
+        monitor.check()?;
+        let optimal_q: Vec<_> = best.pair_values().into_iter().map(|q| model.signed(q)).collect();
+        let loss = |(state, pair): (usize, usize)| {
+            let loss = model.signed(best.values()[state]) - optimal_q[pair];
+            if loss > 2.0 * best.error_bound() { loss } else { 0.0 }
+        };
+        let loss = model.dynamics().all_pairs().map(loss).collect();
+        let error_bound = best.error_bound().max(random.error_bound());
+        Ok(Self {
+            model: model.clone(),
+            settings,
+            optimal_q,
+            loss,
+            optimal_value: best.start_value(),
+            random_value: random.start_value(),
+            error_bound,
+        })
+    }
+
+    pub fn score(&self, estimate: &Estimate) -> Result<Score> {
+        let evaluation = crate::evaluate(&self.model, &estimate.policy, &self.settings)?;
+        let (mut q_error, mut regret) = (0.0f64, 0.0);
+        for (pair, learned) in estimate.pairs.items.iter().enumerate().filter(|(_, learned)| learned.visits > 0) {
+            q_error = q_error.max((learned.q - self.optimal_q[pair]).abs());
+            regret += learned.visits as f64 * self.loss[pair];
+        }
+        Ok(Score {
+            learned: Measurement { value: evaluation.start_value(), q_error, regret },
+            optimal_value: self.optimal_value,
+            random_value: self.random_value,
+            error_bound: self.error_bound.max(evaluation.error_bound()),
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! A model used as a simulator. Each draw takes constant time, by Walker's alias method.
+
+use rand::Rng as _;
+
+use super::agent::State;
+use super::environment::{Episode, Rng, Step, World};
+use crate::{Model, Result, invalid, limits};
+
+/// Marks a next state at which the episode is over.
+const OVER: u32 = 1 << 31;
+
+/// One column of an alias table, with both of its outcomes, so that a draw reads one cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+struct Column {
+    /// The second outcome is drawn from this fraction of 2^64 upward.
+    threshold: u64,
+    next: [u32; 2],
+    reward: [f64; 2],
+}
+
+pub(crate) struct Simulator {
+    first_pair: Vec<u32>,
+    /// The first column of each pair, and how many it has. The start distribution comes last.
+    tables: Vec<[u32; 2]>,
+    columns: Vec<Column>,
+}
+
+impl Simulator {
+    pub fn new(model: &Model) -> Result<Self> {
+        let dynamics = model.dynamics();
+        limits::ensure_fits(32.0 * dynamics.next.len() as f64, "simulating this model", "solve it instead")?;
+        let is_final: Vec<_> = (0..=dynamics.states()).map(|state| dynamics.is_final(state)).collect();
+        let tables = Vec::with_capacity(model.pair_count() + 1);
+        let start = model.start();
+        let columns = Vec::with_capacity(dynamics.next.len() + start.len());
+        let mut simulator = Self { first_pair: dynamics.first_pair.clone(), tables, columns };
+        let mut scratch = Default::default();
+        for (state, pair) in dynamics.all_pairs() {
+            let outcomes = dynamics.outcomes(pair).map(|outcome| {
+                let mut next = dynamics.next[outcome];
+                if is_final[next as usize] {
+                    next = OVER | model.outcome(state, pair, outcome).next.unwrap_or(dynamics.end()) as u32;
+                }
+                (dynamics.probability[outcome], next, model.outcome_reward(pair, outcome))
+            });
+            simulator.add_table(outcomes, &mut scratch);
+        }
+        let running = start.iter().filter(|&&(state, _)| !dynamics.is_over(state as usize));
+        let total: f64 = running.clone().map(|start| start.1).sum();
+        if total == 0.0 {
+            invalid!("every episode would begin in a terminal state; give another start");
+        }
+        simulator.add_table(running.map(|&(state, chance)| (chance / total, state, 0.0)), &mut scratch);
+        Ok(simulator)
+    }
+
+    /// Vose's construction: each column that holds less than its share is topped up from one that holds more.
+    fn add_table(
+        &mut self,
+        outcomes: impl Iterator<Item = (f64, u32, f64)>,
+        scratch: &mut (Vec<f64>, Vec<usize>, Vec<usize>),
+    ) {
+        let (mass, light, heavy) = scratch;
+        let first = self.columns.len();
+        for (chance, next, reward) in outcomes {
+            self.columns.push(Column { threshold: u64::MAX, next: [next; 2], reward: [reward; 2] });
+            mass.push(chance);
+        }
+        let columns = &mut self.columns[first..];
+        self.tables.push([first as u32, columns.len() as u32]);
+        for (index, mass) in mass.iter_mut().enumerate() {
+            *mass *= columns.len() as f64;
+            if *mass < 1.0 { light.push(index) } else { heavy.push(index) }
+        }
+        while let (Some(short), Some(&donor)) = (light.pop(), heavy.last()) {
+            columns[short].threshold = (mass[short] * u64::MAX as f64) as u64;
+            (columns[short].next[1], columns[short].reward[1]) = (columns[donor].next[0], columns[donor].reward[0]);
+            mass[donor] -= 1.0 - mass[short];
+            if mass[donor] < 1.0 {
+                light.extend(heavy.pop());
+            }
+        }
+        [light, heavy].into_iter().for_each(Vec::clear);
+        mass.clear();
+    }
+
+    #[inline(always)]
+    fn draw(&self, table: usize, rng: &mut Rng) -> (u32, f64) {
+        let [first, count] = self.tables[table];
+        let scaled = u128::from(rng.next_u64()) * u128::from(count);
+        let column = &self.columns[first as usize + (scaled >> 64) as usize];
+        let second = scaled as u64 >= column.threshold;
+        (std::hint::select_unpredictable(second, column.next[1], column.next[0]), column.reward[usize::from(second)])
+    }
+}
+
+/// An action is given by its place among the state's own. An ending that names no state leads past the last one.
+impl World<State> for &Simulator {
+    #[inline]
+    fn reset(&mut self, rng: &mut Rng) -> Result<State> {
+        Ok(self.draw(self.tables.len() - 1, rng).0 as State)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, &from: &State, action: usize, rng: &mut Rng) -> Result<Step<State>> {
+        let (next, reward) = self.draw(self.first_pair[from] as usize + action, rng);
+        Ok(match next & OVER {
+            0 => Step { observation: next as State, reward, episode: Episode::Running },
+            _ => Step { observation: (next & !OVER) as State, reward, episode: Episode::Terminated },
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! A table of Q(s,a) that knows each state's best action without looking.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::agent::State;
+use super::exploration::{Choices, among_best};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Header {
+    first: u32,
+    actions: u32,
+    best: u32,
+    max: f64,
+    /// No other action is above this. It equals `max` only when actions tie.
+    runner_up: f64,
+    /// Counts are floats because they are only ever divided by.
+    visits: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Cell {
+    pub q: f64,
+    pub tries: f64,
+}
+
+/// States are numbered as they are added, and an action by its place among its state's own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Table {
+    headers: Vec<Header>,
+    cells: Vec<Cell>,
+}
+
+/// One state's row.
+#[derive(Clone, Copy)]
+pub(crate) struct TableRow<'a> {
+    header: &'a Header,
+    all_cells: &'a [Cell],
+}
+
+impl Header {
+    fn pairs(&self) -> Range<usize> {
+        self.first as usize..(self.first + self.actions) as usize
+    }
+
+    #[inline(always)]
+    fn rank(&mut self, cells: &[Cell]) {
+        let (mut best, mut max, mut runner_up) = (0, f64::NEG_INFINITY, f64::NEG_INFINITY);
+        for (&Cell { q, .. }, action) in cells[self.pairs()].iter().zip(0..) {
+            let lesser = if q < max { q } else { max };
+            runner_up = if lesser > runner_up { lesser } else { runner_up };
+            best = select_unpredictable(q > max, action, best);
+            max = if q > max { q } else { max };
+        }
+        (self.best, self.max, self.runner_up) = (best, max, runner_up);
+    }
+}
+
+impl Table {
+    pub fn add_state(&mut self, initial: impl Iterator<Item = f64>) {
+        let first = self.cells.len() as u32;
+        self.cells.extend(initial.map(|q| Cell { q, tries: 0.0 }));
+        let actions = self.cells.len() as u32 - first;
+        let mut header = Header { first, actions, best: 0, max: 0.0, runner_up: 0.0, visits: 1.0 };
+        header.rank(&self.cells);
+        self.headers.push(header);
+    }
+
+    pub fn states(&self) -> usize {
+        self.headers.len()
+    }
+
+    pub fn cells(&self) -> &[Cell] {
+        &self.cells
+    }
+
+    #[inline(always)]
+    pub fn pairs(&self, state: State) -> Range<usize> {
+        self.headers[state].pairs()
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, state: State, action: usize) -> usize {
+        self.headers[state].first as usize + action
+    }
+
+    #[inline(always)]
+    pub fn row(&self, state: State) -> TableRow<'_> {
+        TableRow { header: &self.headers[state], all_cells: &self.cells }
+    }
+
+    /// Counts a try of the action, and returns how many it has now had.
+    #[inline(always)]
+    pub fn count(&mut self, state: State, action: usize) -> f64 {
+        let header = &mut self.headers[state];
+        let cell = &mut self.cells[header.first as usize + action];
+        header.visits += 1.0;
+        cell.tries += 1.0;
+        cell.tries
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, state: State, action: usize, change: f64) {
+        self.set(state, action, self.row(state).q(action) + change);
+    }
+
+    /// Sets Q(s,a). The row is only searched when the best action may have changed, which is rare, so the
+    /// next choice of action need not wait for this update.
+    #[inline(always)]
+    pub fn set(&mut self, state: State, action: usize, q: f64) {
+        let header = &mut self.headers[state];
+        let cell = &mut self.cells[header.first as usize + action];
+        cell.q = q;
+        let mut standing = [header.runner_up, header.max];
+        standing[usize::from(action as u32 == header.best)] = cell.q;
+        header.runner_up = if standing[0] > header.runner_up { standing[0] } else { header.runner_up };
+        header.max = standing[1];
+        if header.runner_up >= header.max {
+            header.rank(&self.cells);
+        }
+    }
+
+    /// Adds `change` to every Q.
+    pub fn raise(&mut self, change: f64) {
+        self.cells.iter_mut().for_each(|cell| cell.q += change);
+        self.headers.iter_mut().for_each(|header| header.rank(&self.cells));
+    }
+}
+
+impl Choices for TableRow<'_> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.header.actions as usize
+    }
+
+    #[inline(always)]
+    fn q(self, action: usize) -> f64 {
+        self.all_cells[self.header.first as usize + action].q
+    }
+
+    #[inline(always)]
+    fn tries(self, action: usize) -> f64 {
+        self.all_cells[self.header.first as usize + action].tries
+    }
+
+    #[inline(always)]
+    fn visits(self) -> f64 {
+        self.header.visits
+    }
+
+    #[inline(always)]
+    fn max(self) -> f64 {
+        self.header.max
+    }
+
+    #[inline(always)]
+    fn greedy(self, luck: u32) -> usize {
+        if self.header.runner_up < self.header.max {
+            return self.header.best as usize;
+        }
+        let cells = &self.all_cells[self.header.pairs()];
+        among_best(cells.len(), |action| cells[action].q, self.header.max, luck)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+        #[test]
+        fn the_remembered_best_is_the_best(updates in prop::collection::vec((0..4usize, -2..3i32, any::<u32>()), 1..60)) {
+            let (mut table, mut plain) = (Table::default(), [0.0; 4]);
+            table.add_state(plain.into_iter());
+            for (action, change, luck) in updates {
+                table.add(0, action, change.into());
+                plain[action] += f64::from(change);
+                let max = plain.into_iter().fold(f64::MIN, f64::max);
+                let ties: Vec<_> = (0..4).filter(|&action| plain[action] == max).collect();
+                prop_assert_eq!(table.row(0).max(), max);
+                prop_assert_eq!(table.row(0).greedy(luck), ties[(luck as usize * ties.len()) >> 32]);
+            }
+        }
+    }
+}

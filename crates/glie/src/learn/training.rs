@@ -1,0 +1,180 @@
+//! Learning with a model as the simulator. The agent sees only its transitions; the model serves to score it.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::agent::{Agent, State};
+use super::agents::{AnyAgent, ForAgents};
+use super::curve::Curve;
+use super::estimate::{Estimate, Naming};
+use super::recipe::Recipe;
+use super::run::{Checkpoint, Run, Saved};
+use super::score::Scorer;
+use super::session::{Pace, Session};
+use super::settings::LearnSettings;
+use super::simulator::Simulator;
+use super::train::{Until, Walk};
+use crate::jagged::NONE;
+use crate::{Model, Monitor, Result, invalid};
+
+/// What all the runs on one model, start and discount can share.
+pub(crate) struct Arena {
+    model: Model,
+    simulator: Simulator,
+    scorer: Scorer,
+    fingerprint: u64,
+}
+
+/// One agent's run on a model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Training {
+    pub session: Session<State>,
+    agent: AnyAgent,
+    fingerprint: u64,
+}
+
+/// The settings for a model. Without a limit, episodes are cut once the discount has made the rest negligible, so that
+/// the agent is neither trapped for good nor kept from the start.
+pub(crate) fn recipe_for(model: &Model, settings: &LearnSettings) -> Result<Recipe> {
+    if settings.bins.is_some() || settings.tilings.is_some() {
+        invalid!("bins and tilings are for observations that cannot be listed; a model's states need neither");
+    }
+    if settings.rollouts.is_some() {
+        invalid!("a policy learned on a model is scored exactly, so it needs no rollouts; leave them out");
+    }
+    let limit = match settings.discount.or(model.discount()) {
+        Some(discount @ ..1.0) => (10.0 / (1.0 - discount)).round().clamp(100.0, 1e5) as u64,
+        _ => 1000.max(10 * model.states().len() as u64),
+    };
+    Recipe::new(settings, model.discount(), model.episode_limit().or(Some(limit)), true)
+}
+
+impl Arena {
+    pub fn new(model: &Model, recipe: &Recipe, monitor: &mut Monitor) -> Result<Self> {
+        let model = recipe
+            .settings
+            .start
+            .as_deref()
+            .map_or(Ok(model.clone()), |start| model.clone().with_start_state(start))?;
+        let (simulator, scorer) = (Simulator::new(&model)?, Scorer::new(&model, recipe.discount, monitor)?);
+        Ok(Self { fingerprint: model.fingerprint(), model, simulator, scorer })
+    }
+
+    fn estimate(&self, agent: &AnyAgent, with_model: bool) -> Result<Estimate> {
+        let model = &self.model;
+        let naming = Naming {
+            states: model.states().clone(),
+            actions: model.actions().clone(),
+            place: &|state| state as u32,
+            action_of: &|state, action| model.actions_in(state).get(action).copied().unwrap_or(NONE),
+            start: &model.start(),
+            is_cost: model.is_cost(),
+        };
+        Estimate::new(agent, &naming, with_model)
+    }
+
+    /// Whether the mark that is due is also measured. By default that takes a small part of the run's time.
+    fn is_measured(&self, session: &Session<State>) -> bool {
+        let (settings, interval) = (&session.recipe.settings, session.curve.interval());
+        let transitions = self.model.transition_count() as u64;
+        let affordable = (interval.saturating_mul(Curve::POINTS) / (400 * transitions)).max(if transitions <= 20_000 {
+            20
+        } else {
+            0
+        });
+        match settings.measurements.unwrap_or(affordable) {
+            0 => false,
+            wanted => (session.walk.totals.steps / interval).is_multiple_of(Curve::POINTS.div_ceil(wanted)),
+        }
+    }
+
+    /// Runs trainings that differ only in their seeds until their budgets are spent, or the monitor stops them.
+    pub fn train(&self, trainings: &mut [Training], monitor: &mut Monitor) -> Result<()> {
+        let mut pace = Pace::new();
+        loop {
+            let mut running: smallvec::SmallVec<[_; 8]> =
+                trainings.iter_mut().filter(|training| !training.session.is_finished()).collect();
+            let Some(first) = running.first().map(|training| &training.session) else { return Ok(()) };
+            if monitor.report("steps", first.walk.totals.steps, Some(first.progress())) {
+                return Ok(());
+            }
+            let (began, before, count) = (Instant::now(), first.walk.totals.steps, running.len());
+            let (agents, walks): (smallvec::SmallVec<[_; 8]>, smallvec::SmallVec<[_; 8]>) = (running.iter_mut())
+                .map(|Training { session, agent, .. }| {
+                    let until = session.next_stop(pace.batch);
+                    (agent, (&mut session.walk, until))
+                })
+                .unzip();
+            AnyAgent::apply(agents, Stretch { simulator: &self.simulator, walks: &mut { walks } })?;
+            let seconds = pace.took(running[0].session.walk.totals.steps - before, began);
+
+            for Training { session, agent, .. } in running {
+                session.seconds += seconds / count as f64;
+                if let Some(progress) = session.take_tuning() {
+                    agent.values_mut().retune(&session.recipe, progress, session.walk.largest_reward);
+                }
+                if session.is_mark_due() {
+                    let measured = self.is_measured(session) && !session.is_finished();
+                    let score = measured.then(|| self.scorer.score(&self.estimate(agent, false)?)).transpose()?;
+                    session.curve.push(session.mark(agent.values().gauges, score.map(|score| score.learned)));
+                }
+            }
+        }
+    }
+
+    pub fn finish(&self, training: Training) -> Result<Run> {
+        let estimate = self.estimate(&training.agent, true)?;
+        let score = self.scorer.score(&estimate)?;
+        let now = training.session.mark(training.agent.values().gauges, Some(score.learned));
+        let mut run = Run::new(&training.session, now, estimate, &self.model.start(), self.model.is_cost());
+        (run.score, run.problem) = (Some(score), Some(self.model.clone()));
+        run.name = self.model.name().map(String::from);
+        run.variables = self.model.variables().to_vec();
+        run.interrupted = !training.session.is_finished();
+        run.checkpoint = Some(Checkpoint(Saved::OnModel(Box::new(training))));
+        Ok(run)
+    }
+}
+
+/// One stretch of the training loop for each of several runs.
+struct Stretch<'a, 'w> {
+    simulator: &'a Simulator,
+    walks: &'a mut [(&'w mut Walk<State>, Until)],
+}
+
+impl ForAgents for Stretch<'_, '_> {
+    type Output = Result<()>;
+
+    fn apply<A: Agent>(self, agents: &mut [&mut A]) -> Result<()> {
+        for (agent, (walk, until)) in agents.iter_mut().zip(self.walks) {
+            alone(self.simulator, *agent, walk, *until)?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn alone<A: Agent>(mut simulator: &Simulator, agent: &mut A, walk: &mut Walk<State>, until: Until) -> Result<()> {
+    // A local copy lets the generator and the counters live in registers.
+    let mut local = walk.clone();
+    let result = local.train(&mut simulator, agent, until);
+    *walk = local;
+    result
+}
+
+impl Training {
+    pub fn new(arena: &Arena, recipe: Recipe) -> Self {
+        let (mut agent, mut session) = (AnyAgent::new(&recipe), Session::new(recipe));
+        let dynamics = arena.model.dynamics();
+        (0..dynamics.states()).for_each(|state| agent.add_state(dynamics.pairs(state).len(), &mut session.walk.rng));
+        Self { session, agent, fingerprint: arena.fingerprint }
+    }
+
+    pub fn ensure_belongs_to(&self, arena: &Arena) -> Result<()> {
+        if self.fingerprint != arena.fingerprint {
+            invalid!("the saved run was made on another problem; give the same one, or start a new run");
+        }
+        Ok(())
+    }
+}

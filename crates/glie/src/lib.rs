@@ -1,0 +1,61 @@
+//! glie finds the best policy for a Markov decision process, and says truthfully how good it is.
+//!
+//! | You have | Call | You get |
+//! |---|---|---|
+//! | A [`Model`] | [`solve()`], [`evaluate()`] | A [`Solution`], with a bound that is true in floating point |
+//! | A simulator: a model, or your own [`Environment`] | [`learn()`], [`learn_from`], [`Learner`] | A [`Run`] |
+//!
+//! ```
+//! let lake = glie::problems::model("frozen-lake-4x4")?;
+//! let best = glie::solve(&lake, &glie::SolveSettings::discounted(0.99))?;
+//! assert!((best.start_value() - 0.542026).abs() < 1e-5);
+//!
+//! let run = glie::learn(&lake, &glie::LearnSettings::new(0.99, 20_000))?;
+//! assert!(run.score.unwrap().gap() < 0.03);
+//! # Ok::<(), glie::Error>(())
+//! ```
+//!
+//! Each verb is also a method of [`Monitor`], which reports progress and can stop the work.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod jagged;
+mod label;
+pub mod learn;
+pub mod limits;
+pub mod model;
+mod monitor;
+mod plan;
+pub mod policy;
+pub mod problems;
+pub mod settings;
+pub mod solve;
+mod statistics;
+pub mod text;
+pub mod threads;
+
+pub use rand;
+
+#[doc(hidden)]
+pub use self::error::unknown_name;
+pub use self::error::{Error, Result};
+pub use self::label::{Label, Labels};
+pub use self::learn::{
+    AgentKind, Environment, Episode, LearnSettings, Learner, Observation, Rng, Run, Step, learn, learn_from, rollouts,
+};
+pub use self::model::{Model, ModelBuilder, Rules};
+pub use self::monitor::{Monitor, Progress};
+pub use self::plan::{Plan, PlanSettings, plan};
+pub use self::policy::Policy;
+pub use self::settings::Settings;
+pub use self::solve::{Criterion, Method, Solution, SolveSettings, evaluate, solve};
+
+#[cfg(test)]
+mod testing {
+    use proptest::test_runner::{Config, RngSeed};
+
+    pub fn seeded(cases: u32) -> Config {
+        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
+}

@@ -1,0 +1,250 @@
+//! The numbers of a model, in compressed rows: state -> pairs -> outcomes. Rewards are maximised.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::jagged::span;
+
+/// Work on fewer transitions than this is not worth waking a thread for.
+pub(crate) const PARALLEL_TRANSITIONS: usize = 250_000;
+
+/// An outcome that ends the episode leads to the extra state [`Dynamics::end`], which is worth 0.
+/// A state with no pairs is terminal. Every probability is above 0.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Dynamics {
+    pub first_pair: Vec<u32>,
+    pub first_outcome: Vec<u32>,
+    pub next: Vec<u32>,
+    pub probability: Vec<f64>,
+    /// The expected reward of each pair.
+    pub reward: Vec<f64>,
+    pub reward_error: RewardError,
+    pub shape: Shape,
+}
+
+/// Rounding has moved an expected reward r by at most `absolute + relative * |r|`. Keeping the two apart stops a
+/// huge penalty on a bad action from loosening the bound.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct RewardError {
+    pub absolute: f64,
+    pub relative: f64,
+}
+
+impl RewardError {
+    /// The mean of `(weight, reward)` terms whose weights sum to 1. Its rounding is taken into `self`.
+    /// Terms that cancel to within rounding give exactly 0, so that a fair bet is not mistaken for a gain.
+    #[inline]
+    pub fn mean(&mut self, terms: impl Iterator<Item = (f64, f64)>, inherited: RewardError) -> f64 {
+        let (count, mean, size) = terms.fold((0.0, 0.0, 0.0), |(count, mean, size), (weight, reward): (f64, f64)| {
+            (count + 1.0, mean + weight * reward, size + (weight * reward).abs())
+        });
+        let relative = inherited.relative + 2.0 * count * f64::EPSILON;
+        let mean = if f64::abs(mean) <= relative * size { 0.0 } else { mean };
+        self.relative = self.relative.max(relative);
+        self.absolute = self.absolute.max(inherited.absolute + 2.0 * relative * (size - mean.abs()));
+        mean
+    }
+}
+
+/// What the kernels and the rounding analysis need to know about all the rows.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Shape {
+    pub longest_row: usize,
+    /// The most by which a row's computed sum misses 1.
+    pub sum_error: f64,
+    /// Whether an episode can end, by an outcome or at a terminal state.
+    pub has_endings: bool,
+    /// Whether some row lists its next states out of order, or one of them twice.
+    pub unordered: bool,
+}
+
+impl Shape {
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            longest_row: self.longest_row.max(other.longest_row),
+            sum_error: self.sum_error.max(other.sum_error),
+            has_endings: self.has_endings | other.has_endings,
+            unordered: self.unordered | other.unordered,
+        }
+    }
+}
+
+/// The outcomes of one pair.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    pub next: &'a [u32],
+    pub probability: &'a [f64],
+}
+
+impl<'a> Row<'a> {
+    pub fn iter(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
+        self.next.iter().zip(self.probability).map(|(&next, &probability)| (next as usize, probability))
+    }
+
+    /// Σ P(s'|s,a) U(s'). In `ordered` rows a run of neighbouring states needs no indices, and goes through SIMD.
+    #[inline(always)]
+    pub fn expect(self, values: &[f64], ordered: bool) -> f64 {
+        let len = self.next.len();
+        if len >= 16 && ordered && (self.next[len - 1] - self.next[0]) as usize == len - 1 {
+            return dot(self.probability, &values[self.next[0] as usize..][..len]);
+        }
+        let term = |k: usize| self.probability[k] * values[self.next[k] as usize];
+        match len {
+            1 => term(0),
+            2 => term(0) + term(1),
+            3 => term(0) + term(1) + term(2),
+            _ => self.iter().fold(0.0, |sum, (next, probability)| sum + probability * values[next]),
+        }
+    }
+
+    /// The chance of going anywhere but `state`, which stays accurate when it is tiny.
+    #[inline]
+    pub fn chance_of_leaving(self, state: usize) -> f64 {
+        self.iter().fold(0.0, |sum, (next, probability)| sum + f64::from(next != state) * probability)
+    }
+}
+
+/// A dot product in eight lanes, so that every CPU gives the same bits whatever its SIMD width.
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+            let mut lanes = [0.0; 8];
+            for (left, right) in left.iter().zip(right) {
+                for lane in 0..8 {
+                    lanes[lane] += left[lane] * right[lane];
+                }
+            }
+            let rest: f64 = left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum();
+            (0..4).map(|lane| lanes[lane] + lanes[lane + 4]).sum::<f64>() + rest
+        },
+    )
+}
+
+impl Dynamics {
+    /// No states yet. Add them with [`push_pair`](Self::push_pair) and [`close_state`](Self::close_state), from rows
+    /// that come from `source` and so inherit its rounding.
+    pub fn derived_from(source: &Dynamics) -> Self {
+        let shape = Shape { unordered: true, ..source.shape };
+        let (next, probability, reward) = (Vec::new(), Vec::new(), Vec::new());
+        Self {
+            first_pair: vec![0],
+            first_outcome: vec![0],
+            next,
+            probability,
+            reward,
+            reward_error: source.reward_error,
+            shape,
+        }
+    }
+
+    pub fn push_pair(&mut self, reward: f64, outcomes: impl IntoIterator<Item = (usize, f64)>) {
+        let first = self.next.len();
+        for (next, probability) in outcomes {
+            self.next.push(next as u32);
+            self.probability.push(probability);
+        }
+        self.shape.longest_row = self.shape.longest_row.max(self.next.len() - first);
+        self.first_outcome.push(self.next.len() as u32);
+        self.reward.push(reward);
+    }
+
+    pub fn close_state(&mut self) {
+        self.first_pair.push(self.reward.len() as u32);
+    }
+
+    #[inline(always)]
+    pub fn states(&self) -> usize {
+        self.first_pair.len() - 1
+    }
+
+    /// The state that endings lead to. Every vector of values has a last entry for it, which stays 0.
+    #[inline(always)]
+    pub fn end(&self) -> usize {
+        self.states()
+    }
+
+    #[inline(always)]
+    pub fn pairs(&self, state: usize) -> Range<usize> {
+        span(&self.first_pair, state)
+    }
+
+    /// Every `(state, pair)`, in order.
+    pub fn all_pairs(&self) -> impl Iterator<Item = (usize, usize)> + Clone {
+        (0..self.states()).flat_map(|state| self.pairs(state).map(move |pair| (state, pair)))
+    }
+
+    #[inline(always)]
+    pub fn outcomes(&self, pair: usize) -> Range<usize> {
+        span(&self.first_outcome, pair)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, pair: usize) -> Row<'_> {
+        let outcomes = self.outcomes(pair);
+        Row { next: &self.next[outcomes.clone()], probability: &self.probability[outcomes] }
+    }
+
+    /// The next states of all of a state's pairs.
+    pub fn successors(&self, state: usize) -> &[u32] {
+        let pairs = self.pairs(state);
+        &self.next[self.first_outcome[pairs.start] as usize..self.first_outcome[pairs.end] as usize]
+    }
+
+    /// Whether the episode is over on reaching `state`.
+    pub fn is_over(&self, state: usize) -> bool {
+        state == self.end() || self.pairs(state).is_empty()
+    }
+
+    /// Whether `state` is never left. A terminal state is not.
+    pub fn is_absorbing(&self, state: usize) -> bool {
+        self.successors(state).iter().all(|&next| next as usize == state)
+    }
+
+    /// Whether nothing more can happen from `state`: the episode is over, or stays there and earns nothing.
+    pub fn is_final(&self, state: usize) -> bool {
+        state == self.end() || (self.is_absorbing(state) && self.pairs(state).all(|pair| self.reward[pair] == 0.0))
+    }
+
+    /// The mean number of outcomes in a row.
+    pub fn row_length(&self) -> usize {
+        self.next.len() / self.reward.len().max(1)
+    }
+
+    /// The chain that results from taking each pair with its weight: one pair for each state that is not terminal.
+    pub fn induced(&self, weights: &[f64]) -> Dynamics {
+        let mut chain = Self::derived_from(self);
+        let mut mixed = 0;
+        for state in 0..self.states() {
+            let taken = self.pairs(state).filter(|&pair| weights[pair] > 0.0);
+            if taken.clone().next().is_some() {
+                let rewards = taken.clone().map(|pair| (weights[pair], self.reward[pair]));
+                let reward = chain.reward_error.mean(rewards, self.reward_error);
+                mixed = mixed.max(taken.clone().count() - 1);
+                let scaled =
+                    |pair: usize| self.row(pair).iter().map(move |(next, chance)| (next, weights[pair] * chance));
+                chain.push_pair(reward, taken.flat_map(scaled));
+            }
+            chain.close_state();
+        }
+        chain.shape.sum_error += 2.0 * mixed as f64 * f64::EPSILON;
+        chain.shape.unordered = self.shape.unordered || mixed > 0;
+        chain
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+        #[test]
+        fn the_simd_dot_product_equals_the_plain_one(terms in prop::collection::vec((-99..99, -99..99), 0..70)) {
+            let (left, right): (Vec<f64>, Vec<f64>) = terms.iter().map(|&(a, b)| (f64::from(a), f64::from(b))).unzip();
+            prop_assert_eq!(super::dot(&left, &right), f64::from(terms.iter().map(|(a, b)| a * b).sum::<i32>()));
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! What to do in each state.
+
+mod plan;
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::plan::Weights;
+use crate::jagged::Jagged;
+use crate::label::Interner;
+use crate::learn::{Bins, Observation, Rng, Tiles};
+use crate::{Error, Label, Labels, Result, invalid, limits, text};
+
+/// One action that a policy takes in a state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// The action's index.
+    pub action: u32,
+    /// It applies from this many steps left upward, until the state's next entry takes over. 1 means always.
+    pub steps_left: u32,
+    /// The chance of taking it.
+    pub probability: f64,
+}
+
+impl Entry {
+    /// Always `action`.
+    pub fn sure(action: usize) -> Self {
+        Self { action: action as u32, steps_left: 1, probability: 1.0 }
+    }
+}
+
+/// How a policy reads observations that are not states.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Perception {
+    /// Each observation falls into a tuple of bins, which is its state.
+    Bins(Bins),
+    /// Action values are linear in tiles, and there are no states to list.
+    Tiles(Tiles),
+}
+
+/// A read-only mapping from states to actions. It may be random, or depend on the steps left.
+///
+/// It has no entry for a terminal state or one that it never saw, and acts uniformly at random there.
+///
+/// ```
+/// let policy = glie::Policy::from_iter([("good", "run"), ("worn", "repair")]);
+/// assert_eq!(policy.get("worn"), Some("repair".into()));
+/// assert_eq!(policy.get("new"), None);
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    states: Labels,
+    actions: Labels,
+    /// Within a state, in rising order of `steps_left`.
+    entries: Arc<Jagged<Entry>>,
+    values: Option<Arc<Vec<f64>>>,
+    horizon: Option<u64>,
+    perception: Option<Arc<Perception>>,
+}
+
+impl Policy {
+    /// Makes a policy from `(state index, entry)` in any order. An [`Error::Row`] counts those.
+    pub fn new(states: Labels, actions: Labels, entries: &[(usize, Entry)]) -> Result<Self> {
+        let fault = |row: usize, fault: String| Error::Row {
+            row,
+            message: format!("state '{}': {fault}", states.get(entries[row].0)),
+        };
+        for (row, &(state, Entry { action, steps_left, probability })) in entries.iter().enumerate() {
+            if state >= states.len() || action as usize >= actions.len() {
+                invalid!("an entry names a state or an action that has no label");
+            } else if !(0.0..=1.002).contains(&probability) {
+                return Err(fault(row, format!("the probability is {probability}; it must be from 0 to 1")));
+            } else if !(1..=limits::HORIZON).contains(&steps_left.into()) {
+                return Err(fault(
+                    row,
+                    format!("steps_left is {steps_left}; it must be from 1 to {}", limits::HORIZON),
+                ));
+            }
+        }
+        let mut rows = Jagged::group(states.len(), entries.iter().map(|entry| entry.0).zip(0..));
+        let mut checked = Vec::with_capacity(entries.len());
+        let entry = |row: &usize| entries[*row].1;
+        for state in 0..states.len() {
+            let rows = rows.row_mut(state);
+            rows.sort_by_key(|row| entry(row).steps_left);
+            if let Some(first) = rows.first().filter(|first| entry(first).steps_left != 1) {
+                return Err(fault(*first, "it does not say what to do with 1 step left; add a row for that".into()));
+            }
+            for stage in rows.chunk_by(|a, b| entry(a).steps_left == entry(b).steps_left) {
+                let total: f64 = stage.iter().map(|row| entry(row).probability).sum();
+                if (total - 1.0).abs() > 0.002 + 1e-12 {
+                    let found = format!("its actions' probabilities sum to {}", text::number(total));
+                    return Err(fault(
+                        stage[stage.len() - 1],
+                        format!("{found}; give it one action, or probabilities that sum to 1"),
+                    ));
+                }
+                // Probabilities that already sum to 1 keep their bits, so that a saved policy loads unchanged.
+                let total = if (total - 1.0).abs() > stage.len() as f64 * f64::EPSILON { total } else { 1.0 };
+                let taken = stage.iter().map(entry).filter(|entry| entry.probability > 0.0);
+                checked.extend(taken.map(|entry| (state, Entry { probability: entry.probability / total, ..entry })));
+            }
+        }
+        Ok(Self::assemble(states, actions, checked.into_iter()))
+    }
+
+    /// Makes a random policy from `(state, action, probability)`.
+    pub fn from_probabilities<S: Into<Label>, A: Into<Label>>(
+        choices: impl IntoIterator<Item = (S, A, f64)>,
+    ) -> Result<Self> {
+        let (mut states, mut actions) = (Interner::default(), Interner::default());
+        let entry = |(state, action, probability): (S, A, f64)| {
+            let action = actions.insert_full(action.into()).0;
+            (states.insert_full(state.into()).0, Entry { probability, ..Entry::sure(action) })
+        };
+        let entries: Vec<_> = choices.into_iter().map(entry).collect();
+        Self::new(states.into_iter().collect::<Labels>(), actions.into_iter().collect::<Labels>(), &entries)
+    }
+
+    /// The policy with no entries, which acts uniformly at random everywhere.
+    pub fn random() -> Self {
+        Self::assemble(Labels::default(), Labels::default(), std::iter::empty())
+    }
+
+    pub(crate) fn assemble(
+        states: Labels,
+        actions: Labels,
+        entries: impl Iterator<Item = (usize, Entry)> + Clone,
+    ) -> Self {
+        let entries = Arc::new(Jagged::group(states.len(), entries));
+        Self { states, actions, entries, values: None, horizon: None, perception: None }
+    }
+
+    /// Attaches a value to each of [`states`](Self::states).
+    pub fn with_values(self, values: Vec<f64>) -> Self {
+        Self { values: Some(Arc::new(values)).filter(|values| values.len() == self.states.len()), ..self }
+    }
+
+    /// Says how many steps the policy was made for.
+    pub fn with_horizon(self, horizon: u64) -> Self {
+        Self { horizon: Some(horizon), ..self }
+    }
+
+    /// Says how raw observations are read.
+    pub fn with_perception(self, perception: Perception) -> Self {
+        Self { perception: Some(Arc::new(perception)), ..self }
+    }
+
+    pub(crate) fn valued_on(&self, states: &Labels, values: &[f64]) -> Self {
+        let value = |state: Option<u32>| state.map_or(f64::NAN, |state| values[state as usize]);
+        self.clone().with_values(self.states.positions_in(states).into_iter().map(value).collect())
+    }
+
+    /// The states that entries are numbered by. Some may have no entry.
+    pub fn states(&self) -> &Labels {
+        &self.states
+    }
+
+    /// The actions that entries are numbered by.
+    pub fn actions(&self) -> &Labels {
+        &self.actions
+    }
+
+    /// The value of each state, if known.
+    pub fn values(&self) -> Option<&[f64]> {
+        self.values.as_deref().map(Vec::as_slice)
+    }
+
+    /// The horizon that the policy was made for, if it is finite.
+    pub fn horizon(&self) -> Option<u64> {
+        self.horizon
+    }
+
+    /// How raw observations are read, if they are not states.
+    pub fn perception(&self) -> Option<&Perception> {
+        self.perception.as_deref()
+    }
+
+    /// Whether any state's action depends on the steps left.
+    pub fn changes_with_time(&self) -> bool {
+        self.entries.items.iter().any(|entry| entry.steps_left > 1)
+    }
+
+    /// Whether any state mixes actions.
+    pub fn is_stochastic(&self) -> bool {
+        self.entries.items.iter().any(|entry| entry.probability < 1.0)
+    }
+
+    /// All the entries of the state with this index.
+    pub fn entries(&self, state: usize) -> &[Entry] {
+        self.entries.row(state)
+    }
+
+    /// The entries of the state with this index that apply with `steps_left` steps left.
+    pub fn entries_at(&self, state: usize, steps_left: u64) -> &[Entry] {
+        let entries = self.entries(state);
+        let started = &entries[..entries.partition_point(|entry| u64::from(entry.steps_left) <= steps_left)];
+        started.chunk_by(|a, b| a.steps_left == b.steps_left).next_back().unwrap_or_default()
+    }
+
+    /// The index of the action, or the likeliest one, that the state with this index takes at the first step.
+    pub fn choice(&self, state: usize) -> Option<usize> {
+        let entries = self.entries_at(state, u64::MAX).iter().rev();
+        entries.max_by(|a, b| a.probability.total_cmp(&b.probability)).map(|entry| entry.action as usize)
+    }
+
+    /// The action in `state` at the first step, or the likeliest one.
+    pub fn get(&self, state: impl Into<Label>) -> Option<Label> {
+        Some(self.actions.get(self.choice(self.states.find(&state.into())?)?))
+    }
+
+    /// Every state that has an entry, with its action.
+    pub fn iter(&self) -> impl Iterator<Item = (Label, Label)> {
+        (0..self.states.len()).filter_map(|state| Some((self.states.get(state), self.actions.get(self.choice(state)?))))
+    }
+
+    /// How many states have an entry.
+    pub fn len(&self) -> usize {
+        self.entries.rows().filter(|entries| !entries.is_empty()).count()
+    }
+
+    /// Whether no state has an entry.
+    pub fn is_empty(&self) -> bool {
+        self.entries.items.is_empty()
+    }
+
+    /// The policy that applies with `steps_left` steps left, as one that does not depend on time.
+    pub fn at(&self, steps_left: u64) -> Result<Self> {
+        let Some(horizon) = self.horizon else { return Ok(self.clone()) };
+        if !(1..=horizon).contains(&steps_left) {
+            invalid!("steps_left is {steps_left}; it must be from 1 to the horizon, {horizon}");
+        }
+        let entries = (0..self.states.len()).flat_map(|state| {
+            self.entries_at(state, steps_left).iter().map(move |&entry| (state, Entry { steps_left: 1, ..entry }))
+        });
+        Ok(Self::assemble(self.states.clone(), self.actions.clone(), entries))
+    }
+
+    /// Acts on a raw observation, with `steps_left` if there is a horizon. It always finds an action.
+    pub fn act(&self, observation: impl Into<Observation>, steps_left: Option<u64>, rng: &mut Rng) -> Result<Label> {
+        if self.actions.is_empty() {
+            invalid!("the policy knows no actions");
+        }
+        let chosen = self.sample(&observation.into(), None, steps_left.unwrap_or(u64::MAX), rng)?;
+        Ok(self.actions.get(chosen.unwrap_or_else(|| rng.random_range(0..self.actions.len()))))
+    }
+
+    /// The index of an action for `observation`, if the policy has one. Tiles choose among `allowed`.
+    pub(crate) fn sample(
+        &self,
+        observation: &Observation,
+        allowed: Option<&[u32]>,
+        steps_left: u64,
+        rng: &mut Rng,
+    ) -> Result<Option<usize>> {
+        let state = match (self.perception(), observation) {
+            (Some(Perception::Tiles(tiles)), _) => return tiles.best_action(&observation.point()?, allowed),
+            (Some(Perception::Bins(bins)), _) => bins.state_of(&observation.point()?)?,
+            (None, Observation::Discrete(label)) => label.clone(),
+            (None, Observation::Continuous(point)) => Label::Tuple(point.iter().map(|&value| value.into()).collect()),
+        };
+        let entries = self.states.find(&state).map_or(&[][..], |state| self.entries_at(state, steps_left));
+        Ok(pick(entries, rng).map(|entry| entry.action as usize))
+    }
+}
+
+/// Draws one of a state's entries.
+pub(crate) fn pick<'a>(entries: &'a [Entry], rng: &mut Rng) -> Option<&'a Entry> {
+    let mut left: f64 = if entries.len() > 1 { rng.random() } else { 0.0 };
+    let drawn = entries.iter().find(|entry| {
+        left -= entry.probability;
+        left < 0.0
+    });
+    drawn.or(entries.last())
+}
+
+/// A later entry for a state replaces an earlier one, as in a map.
+impl<S: Into<Label>, A: Into<Label>> FromIterator<(S, A)> for Policy {
+    fn from_iter<I: IntoIterator<Item = (S, A)>>(choices: I) -> Self {
+        let mut actions = Interner::<Label>::default();
+        let numbered = choices.into_iter().map(|(state, action)| (state.into(), actions.insert_full(action.into()).0));
+        let chosen: indexmap::IndexMap<Label, usize> = numbered.collect();
+        let entries = chosen.values().map(|&action| Entry::sure(action)).enumerate();
+        Self::assemble(chosen.keys().collect(), actions.into_iter().collect(), entries)
+    }
+}

@@ -1,0 +1,133 @@
+//! The sliding puzzle, with tiles that may stick: a goal-directed problem far too large to list.
+
+use rand::SeedableRng;
+
+use super::Problem;
+use super::board::{Board, Direction};
+use super::parameters::Parameters;
+use crate::learn::exploration::any_of;
+use crate::{Label, Model, Monitor, Result, Rng, Rules, invalid, limits, text};
+
+/// A sliding puzzle. An action moves the gap, costs 1, and fails with the chance `slip`.
+#[derive(Clone, Debug)]
+pub struct Puzzle {
+    rows: usize,
+    columns: usize,
+    slip: f64,
+    start: Tiles,
+}
+
+/// The tile on each square, row by row, as hexadecimal digits. 0 is the gap, and belongs in the first square.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tiles {
+    digits: u64,
+    squares: u8,
+}
+
+impl Tiles {
+    fn at(self, square: usize) -> usize {
+        (self.digits >> (4 * square) & 15) as usize
+    }
+
+    fn gap(self) -> usize {
+        (0..16).find(|&square| self.at(square) == 0).unwrap_or_default()
+    }
+}
+
+impl From<Tiles> for Label {
+    fn from(tiles: Tiles) -> Self {
+        (0..tiles.squares.into())
+            .filter_map(|square| char::from_digit(tiles.at(square) as u32, 16))
+            .collect::<String>()
+            .into()
+    }
+}
+
+impl Puzzle {
+    fn moves(&self, tiles: Tiles) -> impl Iterator<Item = (Direction, Tiles)> + use<> {
+        let (board, gap) = (Board { rows: self.rows, columns: self.columns }, tiles.gap());
+        Direction::CLOCKWISE.into_iter().filter_map(move |direction| {
+            let from = board.moved(gap, direction);
+            let tile = tiles.at(from) as u64;
+            (from != gap).then_some((
+                direction,
+                Tiles { digits: tiles.digits ^ tile << (4 * from) ^ tile << (4 * gap), ..tiles },
+            ))
+        })
+    }
+
+    /// The moves that the tiles would need if they did not block each other.
+    fn distance(&self, tiles: Tiles) -> usize {
+        let apart = |a: usize, b: usize| {
+            (a / self.columns).abs_diff(b / self.columns) + (a % self.columns).abs_diff(b % self.columns)
+        };
+        (0..tiles.squares.into())
+            .filter(|&square| tiles.at(square) != 0)
+            .map(|square| apart(square, tiles.at(square)))
+            .sum()
+    }
+
+    /// The whole puzzle as a model, if it is small enough.
+    pub(super) fn listed(self) -> Result<Model> {
+        let states = (3..=self.rows * self.columns).map(|factor| factor as f64).product::<f64>();
+        if states > limits::LISTED_STATES as f64 {
+            invalid!(
+                "this puzzle has {} states, too many to list; it can only be solved, from its start",
+                text::count(states)
+            );
+        }
+        Model::from_rules(self, limits::LISTED_STATES, &mut Monitor::default())?
+            .with_name("sliding-puzzle")
+            .with_discount(1.0)
+    }
+}
+
+impl Rules for Puzzle {
+    type State = Tiles;
+    type Action = &'static str;
+
+    fn start(&mut self) -> Tiles {
+        self.start
+    }
+
+    fn actions(&mut self, &tiles: &Tiles) -> Result<Vec<&'static str>> {
+        Ok(if self.distance(tiles) == 0 {
+            Vec::new()
+        } else {
+            self.moves(tiles).map(|(direction, _)| direction.name()).collect()
+        })
+    }
+
+    fn transitions(&mut self, &tiles: &Tiles, &action: &&'static str) -> Result<Vec<(f64, Tiles, f64)>> {
+        let moved = self.moves(tiles).filter(|(direction, _)| direction.name() == action);
+        Ok(moved.flat_map(|(_, next)| [(1.0 - self.slip, next, -1.0), (self.slip, tiles, -1.0)]).collect())
+    }
+
+    fn estimate(&mut self, &tiles: &Tiles, discount: f64) -> Result<Option<f64>> {
+        // Each move takes a geometric number of tries.
+        let (cost, kept) =
+            (1.0 / (1.0 - discount * self.slip), discount * (1.0 - self.slip) / (1.0 - discount * self.slip));
+        Ok(Some((0..self.distance(tiles)).fold(0.0, |value, _| kept * value - cost)))
+    }
+
+    fn discount(&self) -> Option<f64> {
+        Some(1.0)
+    }
+}
+
+pub(super) fn puzzle(parameters: &Parameters) -> Result<Problem> {
+    let (rows, columns) = (parameters.count("rows", 2..=4)?, parameters.count("columns", 2..=4)?);
+    let digits = (0..(rows * columns) as u64).fold(0, |digits, square| digits | square << (4 * square));
+    let start = Tiles { digits, squares: (rows * columns) as u8 };
+    let mut puzzle = Puzzle { rows, columns, slip: parameters.chance("slip")?, start };
+    if puzzle.slip == 1.0 {
+        invalid!("slip is 1, so no tile would ever move; it must be below 1");
+    }
+    let rng = &mut Rng::seed_from_u64(parameters.count("seed", 0..=usize::MAX)? as u64);
+    let mut before = start;
+    for _ in 0..parameters.count("shuffles", 1..=1_000_000)? {
+        let onward: Vec<_> = puzzle.moves(puzzle.start).map(|(_, next)| next).filter(|&next| next != before).collect();
+        before = std::mem::replace(&mut puzzle.start, onward[any_of(onward.len(), rng)]);
+    }
+    Ok(Problem::Rules(puzzle))
+}

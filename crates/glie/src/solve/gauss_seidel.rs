@@ -1,0 +1,125 @@
+//! Backups in place, in an order that carries values outward from the goal.
+
+use std::hint::select_unpredictable;
+
+use super::bellman::{Bellman, Extent, Iterate};
+use super::graph::Graph;
+use crate::Monitor;
+use crate::jagged::Jagged;
+
+/// The most work that a wave may do, in full sweeps. A model that needs more is better served by policy iteration.
+const WAVE_SWEEPS: usize = 60;
+/// Smaller models are solved exactly in the time of a few sweeps, so their wave only has to find a good policy.
+const SMALL_STATES: usize = 200;
+
+pub(crate) struct GaussSeidel<'a> {
+    bellman: Bellman<'a>,
+    /// 1 / (1 - γ P(s|s,a)), which solves each pair's self-loop exactly.
+    scale: Vec<f64>,
+}
+
+impl<'a> GaussSeidel<'a> {
+    pub fn new(bellman: Bellman<'a>) -> Self {
+        let Bellman { dynamics, discount, .. } = bellman;
+        let mut scale = Vec::with_capacity(dynamics.reward.len());
+        dynamics.all_pairs().for_each(|(state, pair)| {
+            scale.push(1.0 / (1.0 - discount + discount * dynamics.row(pair).chance_of_leaving(state)));
+        });
+        Self { bellman, scale }
+    }
+
+    /// Backs up one state, and returns how far its value moved.
+    #[inline(always)]
+    fn relax(&self, state: usize, values: &mut [f64], policy: &mut [u32]) -> f64 {
+        let pairs = self.bellman.dynamics.pairs(state);
+        if pairs.is_empty() {
+            return 0.0;
+        }
+        let before = std::mem::take(&mut values[state]);
+        let (mut best, mut best_pair) = (f64::NEG_INFINITY, pairs.start);
+        for pair in pairs {
+            let q = self.bellman.q(pair, values) * self.scale[pair];
+            best_pair = select_unpredictable(q > best, pair, best_pair);
+            best = if q > best { q } else { best };
+        }
+        (values[state], policy[state]) = (best, best_pair as u32);
+        (best - before).abs()
+    }
+
+    pub fn sweep(&self, order: impl Iterator<Item = usize>, iterate: &mut Iterate) {
+        for state in order {
+            self.relax(state, &mut iterate.values, &mut iterate.policy);
+        }
+    }
+
+    /// Sweeps a window that moves outward from the best endings: its front takes in a level of states each time, and
+    /// its back lets go of those that have settled to within `tolerance`. Values start low, so that actions that lead
+    /// towards the settled states win.
+    pub fn wave(&self, graph: &Graph, iterate: &mut Iterate, tolerance: f64, monitor: &mut Monitor) {
+        let Bellman { dynamics, reward, discount, .. } = self.bellman;
+        let Jagged { starts: levels, items: order } = self.levels(graph);
+        let steps = (1.0 / (1.0 - discount)).min(dynamics.states() as f64);
+        let chosen = iterate.policy.iter().filter_map(|&pair| reward.get(pair as usize));
+        let chosen = chosen.fold(Extent::ZERO, |extent, &reward| extent.with(reward));
+        for state in (0..dynamics.states()).filter(|&state| !dynamics.is_over(state)) {
+            iterate.values[state] = chosen.low * steps;
+        }
+        let horizon = if discount < 1.0 { 1.0 / (1.0 - discount) } else { 10.0 * levels.len() as f64 };
+        let settled = tolerance / (8.0 * horizon);
+
+        let sweeps = if order.len() < SMALL_STATES { WAVE_SWEEPS / 8 } else { WAVE_SWEEPS };
+        let (mut back, mut level, mut work, mut checked) = (0, 0, 0, 0);
+        while back < order.len() && (work < sweeps * order.len() || level + 1 < levels.len()) {
+            // A window that has grown wide is not settling, and must hurry to reach the last state within the budget.
+            let front = levels[level] as usize;
+            let hurried = front + (front - back) * 2 / sweeps;
+            level = (level + 1).min(levels.len() - 1);
+            while level + 1 < levels.len() && (levels[level] as usize) < hurried {
+                level += 1;
+            }
+            let window = back..levels[level] as usize;
+            work += window.len();
+            for position in window {
+                let state = order[position] as usize;
+                let moved = self.relax(state, &mut iterate.values, &mut iterate.policy);
+                if position == back && moved <= settled.max(f64::EPSILON * iterate.values[state].abs()) {
+                    back += 1;
+                }
+            }
+            if work >> 14 > std::mem::replace(&mut checked, work >> 14) && monitor.should_stop() {
+                return;
+            }
+        }
+    }
+
+    /// The states by their distance from the best place to end, then from any other ending, then the rest.
+    fn levels(&self, graph: &Graph) -> Jagged<u32> {
+        let Bellman { dynamics, reward, .. } = self.bellman;
+        let mut levels = Jagged::default();
+        let mut placed = vec![false; dynamics.states()];
+        let absorbing: Vec<_> = (0..dynamics.states()).filter(|&state| dynamics.is_absorbing(state)).collect();
+        absorbing.iter().for_each(|&state| placed[state] = true);
+        levels.push_row(absorbing.iter().map(|&state| state as u32));
+
+        let mut exits = Vec::new();
+        for &sink in absorbing.iter().chain([&dynamics.end()]) {
+            let own = if dynamics.is_over(sink) { 0.0 } else { reward[dynamics.pairs(sink).start] };
+            let entries = graph.leading_to(sink).filter(|&(state, _)| !placed[state]);
+            exits.extend(entries.map(|(state, pair)| (reward[pair] + own, state)));
+        }
+        let best = exits.iter().fold(f64::NEG_INFINITY, |best, exit| best.max(exit.0));
+        for least in [best, f64::NEG_INFINITY] {
+            let mut unplaced = |state: usize| (!std::mem::replace(&mut placed[state], true)).then_some(state as u32);
+            let mut level: Vec<_> =
+                exits.iter().filter(|exit| exit.0 >= least).filter_map(|exit| unplaced(exit.1)).collect();
+            while !level.is_empty() {
+                levels.push_row(level.drain(..));
+                for &target in levels.row(levels.len() - 1) {
+                    level.extend(graph.leading_to(target as usize).filter_map(|(state, _)| unplaced(state)));
+                }
+            }
+        }
+        levels.push_row((0..dynamics.states() as u32).filter(|&state| !placed[state as usize]));
+        levels
+    }
+}

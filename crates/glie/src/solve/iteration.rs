@@ -1,0 +1,210 @@
+//! Value iteration, policy iteration and their relatives (Puterman 1994, chapters 6 and 7).
+//!
+//! They share one loop: back up every state, bound the error, and stop if it is small enough. They differ only in what
+//! they do between backups. Without a discount, the model must be one in which some policy ends from every state, and
+//! any that does not loses without limit.
+
+use std::cell::OnceCell;
+
+use super::bellman::{Bellman, Extent, Iterate, Sweep};
+use super::certify::{self, Undiscounted};
+use super::gauss_seidel::GaussSeidel;
+use super::graph::{self, Graph};
+use super::job::{Answer, Job};
+use super::linear::{Accuracy, Evaluator};
+use super::{Method, Status};
+use crate::jagged::NONE;
+
+/// The sweeps with a fixed policy between two backups of modified policy iteration.
+pub(super) const POLICY_SWEEPS: usize = 20;
+const REFINEMENTS: usize = 2;
+
+/// Solves to the job's tolerance. `graph` saves building one that the caller already has.
+pub(super) fn solve<'a>(bellman: Bellman<'a>, graph: Option<Graph<'a>>, job: &mut Job) -> Answer {
+    let known = graph.map_or_else(OnceCell::new, OnceCell::from);
+    let graph = || known.get_or_init(|| Graph::new(bellman.dynamics));
+    let mut answer = Iteration::new(bellman, &graph, None).run(job);
+    // Rounding grows with the values. What is left to find is small, so solving for that alone gains digits.
+    for _ in 0..REFINEMENTS {
+        if answer.status != Status::RoundingLimit {
+            break;
+        }
+        let (advantages, reward_error) = bellman.advantages(&answer.values);
+        let remainder = Bellman { reward: &advantages, reward_error, ..bellman };
+        let mut refined = Iteration::new(remainder, &graph, Some(&answer.policy)).run(job);
+        refined.values.iter_mut().zip(&answer.values).for_each(|(value, rough)| *value += rough);
+        refined.bound += f64::EPSILON * Extent::of(&refined.values).size();
+        if refined.status == Status::Converged && refined.bound > job.tolerance {
+            refined.status = Status::RoundingLimit;
+        }
+        let gained = refined.bound < 0.1 * answer.bound;
+        if refined.bound < answer.bound {
+            answer = refined;
+        }
+        if !gained {
+            break;
+        }
+    }
+    answer
+}
+
+struct Iteration<'a, 'g> {
+    bellman: Bellman<'a>,
+    /// Built when it is first needed.
+    graph: &'g dyn Fn() -> &'g Graph<'g>,
+    iterate: Iterate,
+    is_warm: bool,
+    evaluator: Option<Evaluator<'a>>,
+    gauss_seidel: OnceCell<GaussSeidel<'a>>,
+    policy_reward: Vec<f64>,
+}
+
+impl<'a, 'g> Iteration<'a, 'g> {
+    fn new(bellman: Bellman<'a>, graph: &'g dyn Fn() -> &'g Graph<'g>, policy: Option<&[u32]>) -> Self {
+        let mut iterate = Iterate::new(&bellman);
+        if let Some(policy) = policy {
+            iterate.policy.copy_from_slice(policy);
+        }
+        let (gauss_seidel, policy_reward) = Default::default();
+        Self { bellman, graph, iterate, is_warm: policy.is_some(), evaluator: None, gauss_seidel, policy_reward }
+    }
+
+    fn graph(&self) -> &'g Graph<'g> {
+        (self.graph)()
+    }
+
+    fn run(mut self, job: &mut Job) -> Answer {
+        let discount = self.bellman.discount;
+        let mut undiscounted = (discount == 1.0).then(|| Undiscounted::new(&self.bellman));
+        let mut horizon = if discount < 1.0 { 1.0 / (1.0 - discount) } else { 1.0 };
+        let evaluates = matches!(job.method, Method::Auto | Method::PolicyIteration);
+        match job.method {
+            Method::Auto if !self.is_warm => self.head_start(job),
+            // Without a discount it is only sure to converge from the value of a policy that ends.
+            Method::ModifiedPolicyIteration if discount == 1.0 => self.evaluate(0.0, job),
+            _ => {}
+        }
+
+        let (mut least_span, mut idle, mut refused_span) = (f64::INFINITY, 0, f64::INFINITY);
+        for round in 0.. {
+            let sweep = self.bellman.sweep(&mut self.iterate);
+            let span = sweep.residual.span();
+            let is_noise = span <= sweep.rounding * horizon.max(1e6) || (evaluates && sweep.changed == 0);
+            idle = if span < least_span { 0 } else { idle + usize::from(is_noise) };
+            let stalled = span <= 2.0 * sweep.rounding || idle > if evaluates { 4 } else { 50 };
+            let halt = job.count_iteration().or(stalled.then_some(Status::RoundingLimit));
+
+            let (mut shift, mut bound) = (0.0, f64::INFINITY);
+            match &mut undiscounted {
+                None => (shift, bound) = certify::discounted(discount, &sweep),
+                // This certificate costs a linear solve, so it waits until it is likely to succeed.
+                Some(certifier) if halt.is_some() || (span * horizon <= job.tolerance && span < refused_span) => {
+                    bound = certifier.bound(&self.bellman, self.graph(), &self.iterate, job.monitor);
+                    (horizon, refused_span) = (certifier.horizon(), 0.5 * span);
+                }
+                Some(_) => {}
+            }
+            job.record(&sweep, bound);
+            if let Some(status) = (bound <= job.tolerance).then_some(Status::Converged).or(halt) {
+                return self.answer(shift, bound, status);
+            }
+
+            let enough = 0.25 * job.tolerance / if discount < 1.0 { horizon } else { horizon.max(1e3) };
+            match job.method {
+                Method::ValueIteration => self.iterate.advance(),
+                Method::GaussSeidel => self.sweep_in_place(),
+                Method::ModifiedPolicyIteration => self.sweep_policy(enough),
+                Method::PolicyIteration => self.evaluate(0.0, job),
+                Method::Auto => self.improve_and_evaluate(&sweep, round == 0, span < least_span, enough, job),
+            }
+            least_span = least_span.min(span);
+        }
+        unreachable!("the iterations are capped")
+    }
+
+    fn answer(mut self, shift: f64, bound: f64, status: Status) -> Answer {
+        if self.bellman.discount < 1.0 {
+            self.iterate.advance();
+            let states = self.iterate.values.iter_mut().zip(&self.iterate.policy);
+            states.filter(|(_, pair)| **pair != NONE).for_each(|(value, _)| *value += shift);
+        }
+        Answer { values: self.iterate.values, policy: self.iterate.policy, bound, status }
+    }
+
+    /// Solves an acyclic model in one pass, and sweeps outward from the goal in a model that has one.
+    fn head_start(&mut self, job: &mut Job) {
+        let dynamics = self.bellman.dynamics;
+        let has_goal =
+            || dynamics.shape.has_endings || (0..dynamics.states()).any(|state| dynamics.is_absorbing(state));
+        if let Some(order) = graph::acyclic_order(dynamics) {
+            let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
+            gauss_seidel.sweep(order.iter().map(|&state| state as usize), &mut self.iterate);
+        } else if has_goal() && !graph::is_well_connected(dynamics) {
+            let (graph, gauss_seidel) =
+                (self.graph(), self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman)));
+            gauss_seidel.wave(graph, &mut self.iterate, job.tolerance, job.monitor);
+        }
+    }
+
+    /// A Gauss-Seidel sweep in each direction, since nothing says which way the values flow.
+    fn sweep_in_place(&mut self) {
+        self.iterate.advance();
+        let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
+        let states = 0..self.bellman.dynamics.states();
+        gauss_seidel.sweep(states.clone().rev(), &mut self.iterate);
+        gauss_seidel.sweep(states, &mut self.iterate);
+    }
+
+    /// Policy iteration that evaluates only as closely as the policy deserves while it is still changing.
+    fn improve_and_evaluate(&mut self, sweep: &Sweep, is_first: bool, is_progress: bool, enough: f64, job: &mut Job) {
+        let dynamics = self.bellman.dynamics;
+        let mixes_fast = self.evaluator.as_ref().is_none_or(Evaluator::mixes_fast);
+        // Where evaluating is dear, sweeps in place carry a change of action across many states for less.
+        if !mixes_fast && sweep.changed > 0 && is_progress && dynamics.next.len() < 64 * dynamics.states() {
+            self.sweep_in_place();
+        } else {
+            self.iterate.advance();
+        }
+        let changing = if is_first { 1.0 } else { sweep.changed as f64 / dynamics.states() as f64 };
+        let rough = match (is_progress, mixes_fast) {
+            (false, _) => 0.0,
+            (true, true) => changing.min(0.1),
+            (true, false) => changing.sqrt().min(0.02),
+        };
+        self.evaluate(enough.max(rough * sweep.residual.span()), job);
+    }
+
+    fn follow_policy(&mut self) {
+        let evaluator =
+            self.evaluator.get_or_insert_with(|| Evaluator::new(self.bellman.dynamics, self.bellman.discount));
+        evaluator.follow(&self.iterate.policy);
+        let reward = |&pair: &u32| self.bellman.reward.get(pair as usize).copied().unwrap_or(0.0);
+        self.policy_reward.clear();
+        self.policy_reward.extend(self.iterate.policy.iter().map(reward));
+    }
+
+    /// U ← the value of the policy.
+    fn evaluate(&mut self, accuracy: f64, job: &mut Job) {
+        if self.bellman.discount == 1.0 {
+            self.graph().make_proper(&mut self.iterate.policy);
+        }
+        self.follow_policy();
+        let any_offset = !self.bellman.dynamics.shape.has_endings;
+        let accuracy = if any_offset { Accuracy::Span(accuracy) } else { Accuracy::Absolute(accuracy) };
+        if let Some(evaluator) = &mut self.evaluator {
+            evaluator.solve(&self.policy_reward, &mut self.iterate.values, accuracy, job.monitor);
+        }
+    }
+
+    /// U ← (T_π)^k TU.
+    fn sweep_policy(&mut self, enough: f64) {
+        self.iterate.advance();
+        self.follow_policy();
+        let ending = if self.bellman.dynamics.shape.has_endings { Extent::ZERO } else { Extent::EMPTY };
+        if let Some(evaluator) = &mut self.evaluator {
+            (0..POLICY_SWEEPS).find(|_| {
+                evaluator.sweep(&self.policy_reward, &mut self.iterate.values).merge(ending).span() <= enough
+            });
+        }
+    }
+}

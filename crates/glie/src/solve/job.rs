@@ -1,0 +1,64 @@
+//! The budget, trace and answer that every solver shares.
+
+use super::bellman::Sweep;
+use super::{Iteration, Method, Status};
+use crate::Monitor;
+
+/// The trace holds every iteration up to this one, and one in a thousand after it.
+const FULL_TRACE: u64 = 10_000;
+pub(super) const MAX_ITERATIONS: u64 = 10_000_000;
+
+pub(super) struct Job<'m, 'w> {
+    pub method: Method,
+    pub tolerance: f64,
+    pub max_iterations: u64,
+    pub iterations: u64,
+    pub trace: Vec<Iteration>,
+    pub monitor: &'m mut Monitor<'w>,
+}
+
+/// Values with a last 0 for the ending, a pair for each state, and a bound on the error of both.
+pub(super) struct Answer {
+    pub values: Vec<f64>,
+    pub policy: Vec<u32>,
+    pub bound: f64,
+    pub status: Status,
+}
+
+impl<'m, 'w> Job<'m, 'w> {
+    pub fn new(tolerance: f64, monitor: &'m mut Monitor<'w>) -> Self {
+        Self {
+            method: Method::Auto,
+            tolerance,
+            max_iterations: MAX_ITERATIONS,
+            iterations: 0,
+            trace: Vec::new(),
+            monitor,
+        }
+    }
+
+    /// A job for a problem met along the way, whose iterations are not the user's.
+    pub fn aside(&mut self, tolerance: f64) -> Job<'_, 'w> {
+        Job::new(tolerance, self.monitor)
+    }
+
+    /// Counts an iteration, and says if it has to be the last.
+    pub fn count_iteration(&mut self) -> Option<Status> {
+        self.iterations += 1;
+        // The bound falls about geometrically, so digits gained measure the way gone.
+        let share = self.trace.first().zip(self.trace.last()).map(|(first, last)| {
+            ((first.error_bound / last.error_bound).ln() / (first.error_bound / self.tolerance).ln()).clamp(0.0, 1.0)
+        });
+        if self.monitor.report("iterations", self.iterations, share.filter(|share| share.is_finite())) {
+            return Some(Status::Interrupted);
+        }
+        (self.iterations >= self.max_iterations).then_some(Status::IterationLimit)
+    }
+
+    pub fn record(&mut self, sweep: &Sweep, error_bound: f64) {
+        // The latest iteration always stands last, and gives way unless it is one to keep.
+        self.trace.pop_if(|last| last.iteration > FULL_TRACE && last.iteration % 1000 != 0);
+        let (residual, policy_changes) = (sweep.residual.size(), sweep.changed as u64);
+        self.trace.push(Iteration { iteration: self.iterations, residual, error_bound, policy_changes });
+    }
+}

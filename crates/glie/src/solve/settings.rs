@@ -1,0 +1,181 @@
+//! What to optimise, and how.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::{self, Settings, choices};
+use crate::{Model, Result, invalid, limits, text};
+
+/// The tolerance that applies when none is given.
+pub const DEFAULT_TOLERANCE: f64 = 1e-6;
+
+choices! {
+    /// How a model is solved. Every method returns the same kind of bound.
+    Method, "method" {
+        /// Look at the model and do the least work
+        Auto = "auto",
+        /// Back up every state until the values settle
+        ValueIteration = "value-iteration",
+        /// Evaluate the policy exactly, improve it, and repeat
+        PolicyIteration = "policy-iteration",
+        /// Policy iteration with 20 sweeps in place of each evaluation
+        ModifiedPolicyIteration = "modified-policy-iteration",
+        /// Value iteration in place, sweeping in both directions
+        GaussSeidel = "gauss-seidel",
+    }
+}
+
+/// The settings of [`solve`](crate::solve()) and [`evaluate`](crate::evaluate()).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+#[serde(default, deny_unknown_fields)]
+pub struct SolveSettings {
+    /// The weight of the next step against this one, from 0 to 1 [default: the problem's own, if it has one]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "G"))]
+    pub discount: Option<f64>,
+    /// Count only this many steps; without a discount, nothing is discounted
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = text::parse_count))]
+    #[serde(deserialize_with = "settings::optional_count")]
+    pub horizon: Option<u64>,
+    /// Count the average reward per step in the long run
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub average: bool,
+    /// How to solve
+    #[cfg_attr(feature = "clap", arg(long, value_name = "M", default_value_t))]
+    pub method: Method,
+    /// The error bound to reach [default: 1e-6, or the closest that rounding allows]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "T"))]
+    pub tolerance: Option<f64>,
+    /// Stop short after this many iterations [default: 10M]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = text::parse_count))]
+    #[serde(deserialize_with = "settings::optional_count")]
+    pub max_iterations: Option<u64>,
+    /// What each state is worth if the episode is still running at the horizon, in the order of the model's states.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub final_values: Option<Vec<f64>>,
+}
+
+impl Settings for SolveSettings {}
+
+/// What a policy's value means.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Criterion {
+    /// The expected sum of rewards, each step weighing less than the last by this discount, which is below 1.
+    Discounted(f64),
+    /// The expected sum of all rewards: discount 1.
+    Total,
+    /// The expected discounted sum over a fixed number of steps.
+    Horizon {
+        /// How many steps count.
+        steps: u64,
+        /// The discount, which may be 1.
+        discount: f64,
+    },
+    /// The long-run average reward per step.
+    Average,
+}
+
+impl Criterion {
+    /// The discount, which is 1 for total and average rewards.
+    pub fn discount(self) -> f64 {
+        match self {
+            Self::Discounted(discount) | Self::Horizon { discount, .. } => discount,
+            Self::Total | Self::Average => 1.0,
+        }
+    }
+
+    /// The horizon, if it is finite.
+    pub fn horizon(self) -> Option<u64> {
+        if let Self::Horizon { steps, .. } = self { Some(steps) } else { None }
+    }
+
+    /// One word for the criterion.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Discounted(_) => "discounted",
+            Self::Total => "total",
+            Self::Horizon { .. } => "horizon",
+            Self::Average => "average",
+        }
+    }
+}
+
+impl fmt::Display for Criterion {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Discounted(discount) => write!(out, "discount {discount}"),
+            Self::Total => out.write_str("no discount"),
+            Self::Horizon { steps, discount: 1.0 } => write!(out, "a horizon of {}", text::counted(steps, "step")),
+            Self::Horizon { steps, discount } => {
+                write!(out, "a horizon of {}, discount {discount}", text::counted(steps, "step"))
+            }
+            Self::Average => out.write_str("the average per step"),
+        }
+    }
+}
+
+impl SolveSettings {
+    /// The defaults, with a discount.
+    pub fn discounted(discount: f64) -> Self {
+        Self { discount: Some(discount), ..Self::default() }
+    }
+
+    /// Checks the settings, and says which criterion they mean for `model`.
+    pub fn criterion(&self, model: &Model) -> Result<Criterion> {
+        if let Some(tolerance) = self.tolerance.filter(|tolerance| !(*tolerance > 0.0 && tolerance.is_finite())) {
+            invalid!("the tolerance is {tolerance}; it must be above 0, such as 1e-6");
+        }
+        if self.max_iterations == Some(0) {
+            invalid!("max_iterations must be at least 1");
+        }
+        if self.final_values.is_some() && self.horizon.is_none() {
+            invalid!("final values are paid at the horizon; give a horizon too");
+        }
+        if self.average {
+            if self.horizon.is_some() || self.discount.is_some_and(|discount| discount != 1.0) {
+                invalid!("the average per step has no discount and no horizon; give only one of them");
+            }
+            return Ok(Criterion::Average);
+        }
+        if let Some(steps) = self.horizon {
+            if steps == 0 {
+                invalid!("the horizon must be at least 1 step");
+            }
+            limits::ensure_at_most(steps as f64, limits::HORIZON as usize, "steps in the horizon")?;
+            return Ok(Criterion::Horizon {
+                steps,
+                discount: settings::checked_discount(self.discount.or(Some(1.0)))?,
+            });
+        }
+        match self.discount.or(model.discount()) {
+            None => invalid!(
+                "the discount is part of the problem and is never guessed; give a discount (such as 0.99, or 1 for \
+                 none), a horizon, or average"
+            ),
+            Some(1.0) => Ok(Criterion::Total),
+            discount => Ok(Criterion::Discounted(settings::checked_discount(discount)?)),
+        }
+    }
+
+    /// The final values as rewards, with a last 0 for the ending. An episode that is over gets none.
+    pub(super) fn final_rewards(&self, model: &Model) -> Result<Vec<f64>> {
+        let states = model.states().len();
+        let Some(values) = &self.final_values else { return Ok(vec![0.0; states + 1]) };
+        if values.len() != states {
+            invalid!("there are {} final values for {states} states", values.len());
+        }
+        if let Some(state) = values.iter().position(|value| value.is_nan() || value.abs() > 1e150) {
+            invalid!(
+                "state '{}': the final value is {}; it must be a finite number",
+                model.states().get(state),
+                values[state]
+            );
+        }
+        Ok((0..=states)
+            .map(|state| if model.dynamics().is_over(state) { 0.0 } else { model.signed(values[state]) })
+            .collect())
+    }
+}

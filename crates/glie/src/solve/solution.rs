@@ -1,0 +1,218 @@
+//! Values, a policy, and how far they can be from the truth.
+
+use serde::{Deserialize, Serialize};
+
+use super::bellman::{Bellman, Extent};
+use super::horizon::Change;
+use super::{Criterion, SolveSettings};
+use crate::policy::{Entry, Perception};
+use crate::settings::choices;
+use crate::{Model, Policy, Result, invalid};
+
+choices! {
+    /// Why a solver stopped.
+    Status, "status" {
+        /// The bound is within the tolerance.
+        Converged = "converged",
+        /// Floating point cannot prove a bound as small as the tolerance.
+        RoundingLimit = "rounding-limit",
+        /// It reached `max_iterations`.
+        IterationLimit = "iteration-limit",
+        /// A plan reached `max_states`.
+        StateLimit = "state-limit",
+        /// The monitor stopped it.
+        Interrupted = "interrupted",
+    }
+}
+
+/// One line of the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    /// Which iteration, from 1.
+    pub iteration: u64,
+    /// The largest change that a backup made to a value.
+    pub residual: f64,
+    /// The bound at this point, or infinity if none was worked out.
+    pub error_bound: f64,
+    /// How many states changed action.
+    pub policy_changes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Behaviour {
+    Best { pairs: Vec<u32>, changes: Vec<Change> },
+    Given(Policy),
+}
+
+/// What [`solve`](crate::solve()) or [`evaluate`](crate::evaluate()) found. Values are costs in a model of costs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Solution {
+    pub(super) model: Model,
+    pub(super) settings: SolveSettings,
+    pub(super) criterion: Criterion,
+    /// Like the two below, it has a last 0 for the ending.
+    pub(super) values: Vec<f64>,
+    pub(super) gains: Option<Vec<f64>>,
+    pub(super) later_values: Option<Vec<f64>>,
+    pub(super) behaviour: Behaviour,
+    pub(super) error_bound: f64,
+    pub(super) tolerance: f64,
+    pub(super) status: Status,
+    pub(super) iterations: u64,
+    pub(super) trace: Vec<Iteration>,
+}
+
+impl Solution {
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The settings that were given.
+    pub fn settings(&self) -> &SolveSettings {
+        &self.settings
+    }
+
+    /// What the values mean.
+    pub fn criterion(&self) -> Criterion {
+        self.criterion
+    }
+
+    /// Whether these are the values of a given policy, not of the best one.
+    pub fn is_evaluation(&self) -> bool {
+        matches!(self.behaviour, Behaviour::Given(_))
+    }
+
+    /// U(s) for each state: of the first step with a horizon, and the bias under the average criterion.
+    pub fn values(&self) -> &[f64] {
+        &self.values[..self.model.states().len()]
+    }
+
+    /// The mean of the values over [`Model::start`].
+    pub fn start_value(&self) -> f64 {
+        self.model.at_start(&self.values)
+    }
+
+    /// Under the average criterion, the gain of each state.
+    pub fn gains(&self) -> Option<&[f64]> {
+        self.gains.as_deref().map(|gains| &gains[..self.model.states().len()])
+    }
+
+    /// Under the average criterion, the gain from the start.
+    pub fn gain(&self) -> Option<f64> {
+        self.gains().map(|gains| match Extent::of(gains) {
+            same if same.span() == 0.0 => same.low,
+            _ => self.model.at_start(gains),
+        })
+    }
+
+    /// Bounds both the largest error of the values and what the policy loses against the optimum. Under the average
+    /// criterion it bounds the same for the gain.
+    pub fn error_bound(&self) -> f64 {
+        self.error_bound
+    }
+
+    /// The tolerance that applied.
+    pub fn tolerance(&self) -> f64 {
+        self.tolerance
+    }
+
+    /// Why the solver stopped.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Whether the bound is within the tolerance.
+    pub fn converged(&self) -> bool {
+        self.status == Status::Converged
+    }
+
+    /// How many times every state was backed up and checked.
+    pub fn iterations(&self) -> u64 {
+        self.iterations
+    }
+
+    /// The first 10,000 iterations, every thousandth after those, and the last.
+    pub fn trace(&self) -> &[Iteration] {
+        &self.trace
+    }
+
+    /// Q(s,a) for each of [`Model::pairs`]. Under the average criterion it is R - gain + the expected next bias.
+    pub fn pair_values(&self) -> Vec<f64> {
+        let bellman = Bellman::new(self.model.dynamics(), self.criterion.discount());
+        let later = self.later_values.as_ref().unwrap_or(&self.values);
+        let q = |(state, pair): (usize, usize)| {
+            let gain = self.gains.as_ref().map_or(0.0, |gains| gains[state]);
+            self.model.signed(bellman.reward[pair]) - gain + bellman.discount * bellman.expect(pair, later)
+        };
+        bellman.dynamics.all_pairs().map(q).collect()
+    }
+
+    /// Q as a row-major table of states by actions. An action that a state does not allow is infinitely bad, and a
+    /// terminal state has its value throughout.
+    pub fn q(&self) -> Result<Vec<f64>> {
+        self.model.spread(&self.pair_values(), self.model.signed(f64::NEG_INFINITY), |state| self.values[state])
+    }
+
+    /// Whether each of [`Model::pairs`] ties for best in its state, as far as the bound can tell.
+    pub fn ties(&self) -> Vec<bool> {
+        let (dynamics, q) = (self.model.dynamics(), self.pair_values());
+        let bellman = Bellman::new(dynamics, 1.0);
+        let mut ties = vec![true; q.len()];
+        let mut keep_best = |score: &dyn Fn(usize) -> f64| {
+            for state in 0..dynamics.states() {
+                let score = |pair: usize| self.model.signed(score(pair));
+                let best =
+                    dynamics.pairs(state).filter(|&pair| ties[pair]).map(score).fold(f64::NEG_INFINITY, f64::max);
+                let margin = 2.0 * self.error_bound + bellman.rounding(best.abs());
+                dynamics.pairs(state).for_each(|pair| ties[pair] &= score(pair) >= best - margin);
+            }
+        };
+        if let Some(gains) = &self.gains {
+            keep_best(&|pair| bellman.expect(pair, gains));
+        }
+        keep_best(&|pair| q[pair]);
+        ties
+    }
+
+    /// The policy, with the values.
+    pub fn policy(&self) -> Policy {
+        let entry = |state: u32, pair: u32, steps_left: u32| {
+            let action = self.model.action_of(Some(pair).filter(|&pair| pair != Model::END)? as usize)?;
+            Some((state as usize, Entry { steps_left, ..Entry::sure(action) }))
+        };
+        let (states, actions) = (self.model.states().clone(), self.model.actions().clone());
+        let policy = match (&self.behaviour, self.criterion.horizon()) {
+            (Behaviour::Given(policy), _) => return policy.valued_on(&states, self.values()),
+            (Behaviour::Best { pairs, .. }, None) => Policy::assemble(
+                states,
+                actions,
+                pairs.iter().zip(0..).filter_map(|(&pair, state)| entry(state, pair, 1)),
+            ),
+            (Behaviour::Best { changes, .. }, Some(horizon)) => {
+                let entries = changes.iter().filter_map(|change| entry(change.state, change.pair, change.steps_left));
+                Policy::assemble(states, actions, entries).with_horizon(horizon)
+            }
+        };
+        let policy = policy.with_values(self.values().to_vec());
+        self.model
+            .bins()
+            .into_iter()
+            .fold(policy, |policy, bins| policy.with_perception(Perception::Bins(bins.clone())))
+    }
+
+    /// With a horizon, the solution when `steps_left` steps are left.
+    pub fn at(&self, steps_left: u64) -> Result<Solution> {
+        let Criterion::Horizon { steps, discount } = self.criterion else {
+            invalid!("only a solution with a horizon depends on the steps left");
+        };
+        if !(1..=steps).contains(&steps_left) {
+            invalid!("steps_left is {steps_left}; it must be from 1 to the horizon, {steps}");
+        }
+        let settings = SolveSettings { horizon: Some(steps_left), discount: Some(discount), ..self.settings.clone() };
+        match &self.behaviour {
+            Behaviour::Best { .. } => super::solve(&self.model, &settings),
+            Behaviour::Given(policy) => super::evaluate(&self.model, policy, &settings),
+        }
+    }
+}
