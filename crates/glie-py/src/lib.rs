@@ -1,1 +1,48 @@
-//! x
+//! The native half of the Python package: conversions, and nothing else.
+
+mod agent;
+mod arrays;
+mod environment;
+mod label;
+mod model;
+mod policy;
+mod results;
+mod rules;
+mod runtime;
+mod study;
+mod table;
+mod verbs;
+
+use pyo3::prelude::*;
+
+/// It keeps freed memory and asks for huge pages, and touching fresh pages is much of the cost of a fast solve.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _glie {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        agent::Agent,
+        arrays::{model_from_matrices, model_from_pairs, model_from_rows},
+        environment::{Gymnasium, Simulator},
+        model::{Model, model_from_map, model_from_table, problem, problems},
+        policy::Policy,
+        results::{Figure, Outcome},
+        rules::{Puzzle, model_from_rules, plan},
+        runtime::InputError,
+        study::{Progress, run_tasks},
+        table::Table,
+        verbs::{Counts, count, fit, learn, rollouts, simulate, solve},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| glie_cli::run(arguments))
+    }
+}

@@ -4,6 +4,8 @@
 //! |---|---|---|
 //! | A [`Model`] | [`solve()`], [`evaluate()`] | A [`Solution`], with a bound that is true in floating point |
 //! | A simulator: a model, or your own [`Environment`] | [`learn()`], [`learn_from`], [`Learner`] | A [`Run`] |
+//! | A log, as [`Counts`] | [`fit()`] | A [`Fit`], with an interval for what its policy is worth |
+//! | Several agents | [`compare()`] | A [`Study`], over many seeds |
 //!
 //! ```
 //! let lake = glie::problems::model("frozen-lake-4x4")?;
@@ -19,9 +21,13 @@
 
 #![forbid(unsafe_code)]
 
+pub mod compare;
 mod error;
+pub mod fit;
 mod jagged;
 mod label;
+#[doc(hidden)]
+pub mod label_order;
 pub mod learn;
 pub mod limits;
 pub mod model;
@@ -30,6 +36,7 @@ mod plan;
 pub mod policy;
 pub mod problems;
 pub mod settings;
+pub mod simulate;
 pub mod solve;
 mod statistics;
 pub mod text;
@@ -37,9 +44,11 @@ pub mod threads;
 
 pub use rand;
 
+pub use self::compare::{Study, compare};
 #[doc(hidden)]
 pub use self::error::unknown_name;
 pub use self::error::{Error, Result};
+pub use self::fit::{Counts, Fit, FitSettings, fit};
 pub use self::label::{Label, Labels};
 pub use self::learn::{
     AgentKind, Environment, Episode, LearnSettings, Learner, Observation, Rng, Run, Step, learn, learn_from, rollouts,

@@ -32,7 +32,8 @@ pub fn ensure_fits(bytes: f64, what: &str, way_out: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn ensure_at_most(count: f64, limit: usize, things: &str) -> Result<()> {
+/// Refuses a `count` of `things` that is past its `limit`.
+pub fn ensure_at_most(count: f64, limit: usize, things: &str) -> Result<()> {
     if count > limit as f64 {
         invalid!("{} {things} is past the limit of {}", text::count(count), text::count(limit as f64));
     }

@@ -50,6 +50,11 @@ impl<'a> Monitor<'a> {
         self.stopped
     }
 
+    /// Stops the work, as if the watcher had asked.
+    pub fn stop(&mut self) {
+        self.stopped = true;
+    }
+
     /// Fails with [`Error::Interrupted`](crate::Error::Interrupted) if the watcher has asked to stop.
     pub fn check(&mut self) -> crate::Result<()> {
         if self.should_stop() { Err(crate::Error::Interrupted) } else { Ok(()) }

@@ -1,10 +1,67 @@
 //! Means and their intervals.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use rand::SeedableRng;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+
+use crate::Rng;
+use crate::learn::exploration::any_of;
 
 /// The multiple of a standard error that makes a 95% interval, with `freedom` degrees of freedom.
 pub(crate) fn t_multiple(freedom: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom.min(1e5)).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
+    t_quantile(freedom, 0.025)
+}
+
+fn t_quantile(freedom: f64, tail: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, freedom.clamp(0.0, 1e5)).map_or(f64::INFINITY, |t| t.inverse_cdf(1.0 - tail))
+}
+
+pub(crate) fn mean(values: &mut [f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The middle value, or the lower of the middle two, so that it is defined among infinities.
+pub(crate) fn median(values: &mut [f64]) -> f64 {
+    if values.is_empty() { f64::NAN } else { *values.select_nth_unstable_by((values.len() - 1) / 2, f64::total_cmp).1 }
+}
+
+/// A 95% bootstrap interval for a statistic. The percentiles are moved outward as Student's t is from the normal
+/// (Hesterberg 2015), because the plain ones are too close together with few values.
+pub(crate) fn bootstrap(values: &[f64], statistic: fn(&mut [f64]) -> f64) -> (f64, f64) {
+    let count = values.len();
+    if count < 2 {
+        return (f64::NEG_INFINITY, f64::INFINITY);
+    }
+    let (rng, mut resample) = (&mut Rng::seed_from_u64(0), vec![0.0; count]);
+    let draw = |_| {
+        resample.fill_with(|| values[any_of(count, rng)]);
+        statistic(&mut resample)
+    };
+    let mut draws: Vec<_> = (0..(200_000 / count).clamp(400, 2000)).map(draw).collect();
+    draws.sort_by(f64::total_cmp);
+    let tail = Normal::standard().cdf(-(count as f64 / (count - 1) as f64).sqrt() * t_multiple((count - 1) as f64));
+    let skipped = (tail * draws.len() as f64) as usize;
+    (draws[skipped], draws[draws.len() - 1 - skipped])
+}
+
+/// Student's 95% interval for the mean. It is unbounded if any value is.
+pub(crate) fn student(values: &[f64]) -> (f64, f64) {
+    let sample = Sample::from_iter(values);
+    let margin = t_multiple(sample.count - 1.0) * sample.variance_of_mean().sqrt();
+    if margin.is_finite() { (sample.mean - margin, sample.mean + margin) } else { (f64::NEG_INFINITY, f64::INFINITY) }
+}
+
+/// The first mean less the second, with Welch's interval. It is widened so that this many such intervals all hold with
+/// 95% confidence (Bonferroni).
+pub(crate) fn difference(first: &[f64], second: &[f64], intervals: usize) -> (f64, f64, f64) {
+    let (a, b) = (Sample::from_iter(first), Sample::from_iter(second));
+    let (lead, variance) =
+        (mean(&mut first.to_vec()) - mean(&mut second.to_vec()), a.variance_of_mean() + b.variance_of_mean());
+    let freedom = variance.powi(2)
+        / (a.variance_of_mean().powi(2) / (a.count - 1.0) + b.variance_of_mean().powi(2) / (b.count - 1.0));
+    match if variance == 0.0 { 0.0 } else { t_quantile(freedom, 0.025 / intervals as f64) * variance.sqrt() } {
+        margin if margin.is_finite() => (lead, lead - margin, lead + margin),
+        _ => (lead, f64::NEG_INFINITY, f64::INFINITY),
+    }
 }
 
 /// A running mean and variance (Welford 1962).
@@ -23,7 +80,19 @@ impl Default for Sample {
     }
 }
 
+impl<'a> FromIterator<&'a f64> for Sample {
+    fn from_iter<I: IntoIterator<Item = &'a f64>>(values: I) -> Self {
+        let mut sample = Self::default();
+        values.into_iter().for_each(|&value| sample.add(value));
+        sample
+    }
+}
+
 impl Sample {
+    fn variance_of_mean(&self) -> f64 {
+        self.squares / (self.count - 1.0) / self.count
+    }
+
     pub fn add(&mut self, value: f64) {
         self.count += 1.0;
         let from_old_mean = value - self.mean;
@@ -42,7 +111,7 @@ impl Sample {
         if self.count < 2.0 {
             return (f64::NEG_INFINITY, f64::INFINITY);
         }
-        let margin = t_multiple(self.count - 1.0) * (self.squares / (self.count - 1.0) / self.count).sqrt();
+        let margin = t_multiple(self.count - 1.0) * self.variance_of_mean().sqrt();
         let room = 2.0 / (self.count + 2.0);
         (self.mean - margin - room * (self.mean - self.low), self.mean + margin + room * (self.high - self.mean))
     }

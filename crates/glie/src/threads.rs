@@ -1,9 +1,14 @@
 //! The threads that large jobs share. No result depends on how many there are.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::Monitor;
 
 thread_local! {
     static CAP: Cell<usize> = const { Cell::new(0) };
@@ -27,7 +32,55 @@ pub fn count() -> usize {
     if rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { pool().current_num_threads() }
 }
 
-pub(crate) fn pool() -> Arc<ThreadPool> {
+/// Runs `work` in parallel while this thread keeps `monitor` informed. `work` is given a way to make monitors that stop
+/// when that one does. If `size`, in transitions, is so small that it will be over at once, nobody watches.
+pub(crate) fn watched<T: Send>(
+    monitor: &mut Monitor,
+    size: usize,
+    work: impl FnOnce(&(dyn Fn() -> Monitor<'static> + Sync)) -> T + Send,
+) -> T {
+    if size < 10_000 || rayon::current_thread_index().is_some() {
+        return parallel(|| work(&Monitor::default));
+    }
+    let (sender, receiver) = mpsc::channel();
+    let mut result = None;
+    relay(monitor, receiver, |done, _| result = Some(done), move |watch| drop(sender.send(work(watch))));
+    result.expect("the work sends its result")
+}
+
+/// Runs `work` in parallel, and hands each message that it sends to `receive`, on this thread.
+pub(crate) fn relay<M>(
+    monitor: &mut Monitor,
+    messages: mpsc::Receiver<M>,
+    mut receive: impl FnMut(M, &mut Monitor),
+    work: impl FnOnce(&(dyn Fn() -> Monitor<'static> + Sync)) + Send,
+) {
+    let stop = Arc::new(AtomicBool::new(false));
+    let watch = || {
+        let (is_stopped, stop) = (stop.load(Ordering::Relaxed), stop.clone());
+        let mut monitor =
+            Monitor::new(
+                move |_| if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
+            );
+        if is_stopped {
+            monitor.stop();
+        }
+        monitor
+    };
+    pool().in_place_scope(|scope| {
+        scope.spawn(|_| work(&watch));
+        loop {
+            match messages.recv_timeout(Duration::from_millis(20)) {
+                Ok(message) => receive(message, monitor),
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                Err(mpsc::RecvTimeoutError::Disconnected) => return,
+            }
+            stop.store(monitor.should_stop(), Ordering::Relaxed);
+        }
+    });
+}
+
+fn pool() -> Arc<ThreadPool> {
     // Pools are kept by process because a forked child has none of its parent's threads, and would wait for ever.
     type Key = (u32, usize);
     static POOLS: Mutex<Vec<(Key, Arc<ThreadPool>)>> = Mutex::new(Vec::new());

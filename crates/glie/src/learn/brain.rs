@@ -7,7 +7,6 @@ use super::bins::{BinSettings, ensure_width};
 use super::curve::Gauges;
 use super::discovery::Discovery;
 use super::environment::{Observation, Percept, Point, Rng, Step};
-use super::exploration::any_of;
 use super::linear::Linear;
 use super::recipe::{Part, Recipe};
 use super::train::Actor;
@@ -131,15 +130,12 @@ impl Brain {
 impl Actor<Percept> for Brain {
     #[inline]
     fn act(&mut self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
-        if percept.allowed.as_ref().is_some_and(Vec::is_empty) {
-            invalid!("no action is allowed, but the episode has not ended");
-        }
+        percept.ensure_actions()?;
         self.survey(percept)?;
-        match (self, &percept.allowed) {
-            (Self::Surveying(survey), None) => Ok(any_of(survey.action_count, rng)),
-            (Self::Surveying(_), Some(allowed)) => Ok(allowed[any_of(allowed.len(), rng)] as usize),
-            (Self::Tabular(discovery), _) => discovery.act(percept, rng),
-            (Self::Linear(linear), _) => linear.act(percept, rng),
+        match self {
+            Self::Surveying(survey) => percept.any_action(survey.action_count, rng),
+            Self::Tabular(discovery) => discovery.act(percept, rng),
+            Self::Linear(linear) => linear.act(percept, rng),
         }
     }
 

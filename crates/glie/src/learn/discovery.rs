@@ -68,7 +68,12 @@ impl Discovery {
     }
 
     /// The estimate, and where episodes began. States are in the order of `all_states`, or else sorted.
-    pub fn estimate(&self, actions: &Labels, all_states: Option<&Labels>) -> Result<(Estimate, Vec<(u32, f64)>)> {
+    pub fn estimate(
+        &self,
+        actions: &Labels,
+        all_states: Option<&Labels>,
+        with_model: bool,
+    ) -> Result<(Estimate, Vec<(u32, f64)>)> {
         let places_in = |states: &Labels| {
             self.states.iter().map(|state| Some(states.find(state)? as u32)).collect::<Option<Vec<_>>>()
         };
@@ -94,7 +99,7 @@ impl Discovery {
             start: &start,
             is_cost: false,
         };
-        let mut estimate = Estimate::new(&self.agent, &naming, true)?;
+        let mut estimate = Estimate::new(&self.agent, &naming, with_model)?;
         if let Some(bins) = &self.bins {
             estimate.policy = estimate.policy.with_perception(Perception::Bins(bins.clone()));
             estimate.model = estimate.model.map(|model| model.with_bins(bins.clone()));

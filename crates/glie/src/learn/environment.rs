@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::exploration::any_of;
 use crate::{Label, Labels, Result, invalid};
 
 /// The random number generator: xoshiro256++, named so that a seed means the same in every release.
@@ -54,8 +55,16 @@ impl Observation {
         Self::Continuous(measurements.into())
     }
 
+    /// The observation as a label.
+    pub(crate) fn label(&self) -> Label {
+        match self {
+            Self::Discrete(label) => label.clone(),
+            Self::Continuous(point) => Label::Tuple(point.iter().map(|&value| value.into()).collect()),
+        }
+    }
+
     /// The observation as finite numbers.
-    pub(crate) fn point(&self) -> Result<Point> {
+    pub fn point(&self) -> Result<Point> {
         self.numbers(&mut Point::new()).map(Point::from_slice)
     }
 
@@ -137,6 +146,12 @@ pub trait Environment {
         Traits::default()
     }
 
+    /// The true model, if it is known and its states are those of [`Traits::states`]. It only serves to score the
+    /// agent.
+    fn model(&self) -> Option<crate::Model> {
+        None
+    }
+
     /// Returns to the moment at which `observation` was made, if that is possible, so that a saved run can go on in
     /// mid-episode.
     fn restore(&mut self, _observation: &Observation) -> bool {
@@ -166,6 +181,25 @@ pub struct Traits {
 pub(crate) struct Percept {
     pub observation: Observation,
     pub allowed: Option<Vec<u32>>,
+}
+
+impl Percept {
+    #[inline]
+    pub fn ensure_actions(&self) -> Result<()> {
+        if self.allowed.as_ref().is_some_and(Vec::is_empty) {
+            invalid!("no action is allowed, but the episode has not ended");
+        }
+        Ok(())
+    }
+
+    /// A uniformly random action among those allowed, out of `action_count`.
+    pub fn any_action(&self, action_count: usize, rng: &mut Rng) -> Result<usize> {
+        self.ensure_actions()?;
+        Ok(match &self.allowed {
+            Some(allowed) => allowed[any_of(allowed.len(), rng)] as usize,
+            None => any_of(action_count, rng),
+        })
+    }
 }
 
 /// The two calls of the training loop, on observations of any kind.

@@ -53,13 +53,11 @@ impl Estimate {
         let is_solved = agent.experience().is_some_and(|(_, is_solved)| is_solved);
         let mut model = None;
         if let Some((experience, _)) = agent.experience().filter(|_| with_model || is_solved) {
-            let mut rows = experience.rows(table, naming.place, naming.action_of, matches!(agent, AnyAgent::Auto(_)));
-            if naming.is_cost {
-                rows.reward.iter_mut().for_each(|reward| *reward = -*reward);
-            }
+            let rows = experience.rows(table, naming.place, naming.action_of, matches!(agent, AnyAgent::Auto(_)));
             if !rows.state.is_empty() {
-                let counted = rows.build(naming.states.clone(), naming.actions.clone())?.with_discount(discount)?;
-                let counted = if naming.is_cost { counted.into_costs() } else { counted };
+                let counted = rows
+                    .build_signed(naming.states.clone(), naming.actions.clone(), naming.is_cost)?
+                    .with_discount(discount)?;
                 model = Some(counted.with_start(naming.start.iter().map(|&(state, chance)| (state as usize, chance)))?);
             }
         }

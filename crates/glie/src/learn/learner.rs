@@ -10,6 +10,7 @@ use super::estimate::Estimate;
 use super::recipe::Recipe;
 use super::rollout::RolloutSettings;
 use super::run::{Checkpoint, Run, Saved};
+use super::score::{Score, Scorer};
 use super::session::{Pace, Session};
 use super::settings::LearnSettings;
 use super::train::Actor;
@@ -79,6 +80,11 @@ impl Learner {
         &self.actions
     }
 
+    /// The settings that it learns with.
+    pub fn settings(&self) -> &LearnSettings {
+        &self.session.recipe.settings
+    }
+
     /// How many steps have been observed.
     pub fn steps(&self) -> u64 {
         self.session.walk.totals.steps
@@ -124,22 +130,39 @@ impl Learner {
         };
         self.session.walk.absorb(&mut self.brain, &from, action, step)?;
         self.pending = None;
-        self.keep_books();
-        Ok(())
+        self.keep_books(None)
     }
 
-    fn keep_books(&mut self) {
+    fn keep_books(&mut self, scorer: Option<&Scorer>) -> Result<()> {
         let session = &mut self.session;
         if let Some(progress) = session.take_tuning() {
             self.brain.retune(&session.recipe, progress, session.walk.largest_reward);
         }
         if session.is_mark_due() {
-            session.curve.push(session.mark(self.brain.gauges(), None));
+            let score = self.score(scorer.filter(|scorer| scorer.is_due(&self.session)))?;
+            self.session.curve.push(self.session.mark(self.brain.gauges(), score.map(|score| score.learned)));
         }
+        Ok(())
     }
 
-    /// Drives `environment` until the budget is spent or the monitor stops it. After an error, what was learned so far is
-    /// still there.
+    fn scorer(&self, environment: &(impl Environment + ?Sized), monitor: &mut Monitor) -> Option<Scorer> {
+        let settings = &self.session.recipe.settings;
+        let model = environment.model().filter(|_| settings.bins.is_none() && settings.tilings.is_none())?;
+        // A model that has no finite values still lets the agent learn.
+        Scorer::new(&model, self.session.recipe.discount, monitor).ok()
+    }
+
+    fn score(&self, scorer: Option<&Scorer>) -> Result<Option<Score>> {
+        let (Some(scorer), Brain::Tabular(discovery)) = (scorer, &self.brain) else { return Ok(None) };
+        let estimate = discovery.estimate(&self.actions, self.traits.states.as_ref(), false)?.0;
+        Some(&estimate)
+            .filter(|estimate| estimate.policy.states() == scorer.model().states())
+            .map(|estimate| scorer.score(estimate))
+            .transpose()
+    }
+
+    /// Drives `environment` until the budget is spent or the monitor stops it. After an error, what was learned so far
+    /// is still there.
     pub fn train(&mut self, environment: &mut (impl Environment + ?Sized), monitor: &mut Monitor) -> Result<()> {
         if environment.actions() != self.actions
             || (environment.traits().name != self.traits.name && self.traits.name.is_some())
@@ -153,12 +176,12 @@ impl Learner {
         if self.pending.take().is_some() || !walk.at.as_ref().is_some_and(|at| environment.restore(&at.observation)) {
             walk.end_episode(&mut self.brain);
         }
-        let mut pace = Pace::new();
+        let (mut pace, scorer) = (Pace::new(), self.scorer(environment, monitor));
         while !self.session.is_finished() && !monitor.report("steps", self.steps(), Some(self.session.progress())) {
             let (began, before, until) = (Instant::now(), self.steps(), self.session.next_stop(pace.batch));
             let trained = self.session.walk.train(environment, &mut self.brain, until);
             self.session.seconds += pace.took(self.steps() - before, began);
-            self.keep_books();
+            self.keep_books(scorer.as_ref())?;
             trained?;
         }
         Ok(())
@@ -168,7 +191,7 @@ impl Learner {
     pub fn result(&self) -> Result<Run> {
         let empty = |policy: Policy| (Estimate { pairs: Jagged::default(), policy, model: None }, Vec::new());
         let (estimate, start) = match &self.brain {
-            Brain::Tabular(discovery) => discovery.estimate(&self.actions, self.traits.states.as_ref())?,
+            Brain::Tabular(discovery) => discovery.estimate(&self.actions, self.traits.states.as_ref(), true)?,
             Brain::Linear(linear) => empty(linear.policy(&self.actions)),
             Brain::Surveying(_) => empty(Policy::assemble(Labels::default(), self.actions.clone(), std::iter::empty())),
         };
@@ -192,9 +215,14 @@ impl Learner {
         Ok(run)
     }
 
-    /// As [`into_run`](Self::into_run), with the rollouts that the settings ask for.
+    /// As [`into_run`](Self::into_run), with a score if the environment knows its model, and the rollouts that the
+    /// settings ask for.
     pub fn finish(self, environment: &mut (impl Environment + ?Sized), monitor: &mut Monitor) -> Result<Run> {
+        let scorer = self.scorer(environment, &mut Monitor::default());
+        let score = self.score(scorer.as_ref())?;
         let mut run = self.into_run()?;
+        (run.score, run.problem) = (score, scorer.map(|scorer| scorer.model().clone()));
+        run.curve.last_mut().into_iter().for_each(|last| last.measurement = score.map(|score| score.learned));
         let LearnSettings { discount, seed, episode_limit, rollouts, .. } = run.settings;
         if let Some(episodes) = rollouts.filter(|&episodes| episodes > 0 && !run.interrupted) {
             // Another stream than the one that was learned on.

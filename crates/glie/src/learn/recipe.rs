@@ -24,6 +24,8 @@ pub(crate) enum Part {
     TraceDecay,
     PlanningSteps,
     Tiles,
+    /// Not a setting: the agent estimates a model.
+    Counts,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +48,8 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    /// `discount` and `episode_limit` are the problem's own. `is_driven` is false in the user's loop, which needs no budget.
+    /// `discount` and `episode_limit` are the problem's own. `is_driven` is false in the user's loop, which needs no
+    /// budget.
     pub fn new(
         given: &LearnSettings,
         discount: Option<f64>,

@@ -4,7 +4,6 @@ use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
 use super::environment::{Environment, Episode, Percept, Rng, World};
-use super::exploration::any_of;
 use crate::settings::{self, Settings};
 use crate::statistics::Sample;
 use crate::{Monitor, Policy, Result, invalid};
@@ -92,12 +91,14 @@ impl<'a> Follower<'a> {
             .policy
             .sample(&percept.observation, percept.allowed.as_deref(), steps_left, rng)?
             .map(|action| self.actions[action]);
-        Ok(match (chosen, percept.allowed.as_deref()) {
-            (_, Some([])) => invalid!("no action is allowed, but the episode has not ended"),
-            (Some(action), allowed) if allowed.is_none_or(|allowed| allowed.contains(&action)) => action as usize,
-            (_, Some(allowed)) => allowed[any_of(allowed.len(), rng)] as usize,
-            (_, None) => any_of(self.action_count, rng),
-        })
+        match chosen.filter(|action| percept.allowed.as_ref().is_none_or(|allowed| allowed.contains(action))) {
+            Some(action) => Ok(action as usize),
+            None => self.any(percept, rng),
+        }
+    }
+
+    pub fn any(&self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
+        percept.any_action(self.action_count, rng)
     }
 }
 

@@ -25,6 +25,24 @@ pub(crate) enum Saved {
     Live(Box<Learner>),
 }
 
+impl Checkpoint {
+    /// How many steps have been taken.
+    pub fn steps(&self) -> u64 {
+        match &self.0 {
+            Saved::OnModel(training) => training.session.walk.totals.steps,
+            Saved::Live(learner) => learner.steps(),
+        }
+    }
+
+    /// The seed that the run began with.
+    pub fn seed(&self) -> u64 {
+        match &self.0 {
+            Saved::OnModel(training) => training.session.recipe.settings.seed,
+            Saved::Live(learner) => learner.settings().seed,
+        }
+    }
+}
+
 /// What an agent learned, and how that went. Values are costs in a model of costs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -118,10 +136,12 @@ impl Run {
         self.pairs.row(state)
     }
 
-    /// Q as a row-major table of states by actions. An action that a state does not allow is infinitely bad, and a state
+    /// Q as a row-major table of states by actions. An action that a state does not allow, or that has no Q, is
+    /// infinitely bad, and a state
     /// without actions has its value, or 0, throughout.
     pub fn q(&self) -> Result<Vec<f64>> {
-        self.table(signed(self.is_cost, f64::NEG_INFINITY), |pair| pair.q)
+        let worst = signed(self.is_cost, f64::NEG_INFINITY);
+        self.table(worst, |pair| if pair.q.is_nan() { worst } else { pair.q })
     }
 
     /// How often each action was tried in each state, as a row-major table.

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::curve::Measurement;
+use super::curve::{Curve, Measurement};
 use super::estimate::Estimate;
+use super::session::Session;
 use crate::{Model, Monitor, Policy, Result, SolveSettings};
 
 /// A policy's exact value at the start, beside the best and the random policy's. These are costs in a model of costs,
@@ -74,10 +75,31 @@ impl Scorer {
         })
     }
 
+    /// Whether the mark that is due is also measured. By default that takes a small part of the run's time.
+    pub fn is_due<O>(&self, session: &Session<O>) -> bool {
+        let (interval, transitions) = (session.curve.interval(), self.model.transition_count() as u64);
+        let affordable = (interval.saturating_mul(Curve::POINTS) / (400 * transitions)).max(if transitions <= 20_000 {
+            20
+        } else {
+            0
+        });
+        let wanted = session.recipe.settings.measurements.unwrap_or(affordable);
+        wanted > 0
+            && !session.is_finished()
+            && (session.walk.totals.steps / interval).is_multiple_of(Curve::POINTS.div_ceil(wanted))
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     pub fn score(&self, estimate: &Estimate) -> Result<Score> {
         let evaluation = crate::evaluate(&self.model, &estimate.policy, &self.settings)?;
         let (mut q_error, mut regret) = (0.0f64, 0.0);
-        for (pair, learned) in estimate.pairs.items.iter().enumerate().filter(|(_, learned)| learned.visits > 0) {
+        let tried =
+            estimate.pairs.rows().enumerate().flat_map(|(state, row)| row.iter().map(move |learned| (state, learned)));
+        for (state, learned) in tried.filter(|(_, learned)| learned.visits > 0) {
+            let Some(pair) = self.model.pair_of(state, learned.action) else { continue };
             q_error = q_error.max((learned.q - self.optimal_q[pair]).abs());
             regret += learned.visits as f64 * self.loss[pair];
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::agents::AgentKind;
 use super::bins::BinSettings;
 use super::exploration::Exploration;
+use super::recipe::Part;
 use super::schedule::{Init, Schedule};
 use crate::settings::{self, Settings};
 #[cfg(feature = "clap")]
@@ -71,7 +72,8 @@ pub struct LearnSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = parse_count, help_heading = "Agent"))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub planning_steps: Option<u64>,
-    /// Bin observations: auto, a count, or for each measurement COUNT, COUNT:LOW:HIGH or EDGE|EDGE|..., with commas between
+    /// Bin observations: auto, a count, or for each measurement COUNT, COUNT:LOW:HIGH or EDGE|EDGE|..., with commas
+    /// between
     #[cfg_attr(feature = "clap", arg(long, allow_hyphen_values = true, help_heading = "Agent"))]
     pub bins: Option<BinSettings>,
     /// Tile-code observations with this many tilings, as continuous ones are by default
@@ -95,6 +97,13 @@ impl LearnSettings {
     /// The defaults, with a discount and a budget of steps.
     pub fn new(discount: f64, steps: u64) -> Self {
         Self { discount: Some(discount), steps: Some(steps), ..Self::default() }
+    }
+
+    /// Whether the run will have an estimated model, given whether its observations are continuous.
+    pub fn keeps_counts(&self, is_continuous: bool) -> bool {
+        let uses_tiles = self.tilings.is_some()
+            || (is_continuous && self.bins.is_none() && self.agent.parts().contains(&Part::Tiles));
+        self.agent.parts().contains(&Part::Counts) && !uses_tiles
     }
 }
 

@@ -1,14 +1,14 @@
 //! Better probabilities from few tries, by empirical Bayes (Robbins 1956; Kiefer and Wolfowitz 1956).
 //!
 //! Problems tend to reuse a few probabilities across many states: one chance of slipping, one distribution of demand.
-//! The frequencies of all outcomes together show whether this one does. Each frequency is then moved to its posterior mean
-//! under the distribution of probabilities that best explains them all. Where that distribution is diffuse, or a pair has
-//! been tried often, the frequency hardly moves.
+//! The frequencies of all outcomes together show whether this one does. Each frequency is then moved to its posterior
+//! mean under the distribution of probabilities that best explains them all. Where that distribution is diffuse, or a
+//! pair has been tried often, the frequency hardly moves.
 
 use std::f64::consts::FRAC_PI_2;
 
-/// Frequencies are taken on the scale asin √p, on which their noise is nearly normal with variance 1 / 4n. The prior is a
-/// mixture of this many narrow normal distributions, evenly spaced.
+/// Frequencies are taken on the scale asin √p, on which their noise is nearly normal with variance 1 / 4n. The prior is
+/// a mixture of this many narrow normal distributions, evenly spaced.
 const ATOMS: usize = 64;
 const SPACING: f64 = FRAC_PI_2 / ATOMS as f64;
 const ATOM_VARIANCE: f64 = 0.16 * SPACING * SPACING;

@@ -79,7 +79,8 @@ impl Tiles {
     /// Finds the point's box in each tiling.
     #[inline(always)]
     pub(super) fn locate(&self, point: &[f64], active: &mut Active) {
-        // Adding 1.5 * 2^23 leaves the nearest whole number in the low bits, with no conversion that would not vectorise.
+        // Adding 1.5 * 2^23 leaves the nearest whole number in the low bits, with no conversion that would not
+        // vectorise.
         const ROUNDER: f32 = 12_582_912.0;
         active.resize(self.tilings.div_ceil(LANES), [0; LANES]);
         for (tiling, hash) in (0u32..).zip(active.as_flattened_mut()) {

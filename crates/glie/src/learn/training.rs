@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, State};
 use super::agents::{AnyAgent, ForAgents};
-use super::curve::Curve;
 use super::estimate::{Estimate, Naming};
 use super::recipe::Recipe;
 use super::run::{Checkpoint, Run, Saved};
@@ -74,21 +73,6 @@ impl Arena {
         Estimate::new(agent, &naming, with_model)
     }
 
-    /// Whether the mark that is due is also measured. By default that takes a small part of the run's time.
-    fn is_measured(&self, session: &Session<State>) -> bool {
-        let (settings, interval) = (&session.recipe.settings, session.curve.interval());
-        let transitions = self.model.transition_count() as u64;
-        let affordable = (interval.saturating_mul(Curve::POINTS) / (400 * transitions)).max(if transitions <= 20_000 {
-            20
-        } else {
-            0
-        });
-        match settings.measurements.unwrap_or(affordable) {
-            0 => false,
-            wanted => (session.walk.totals.steps / interval).is_multiple_of(Curve::POINTS.div_ceil(wanted)),
-        }
-    }
-
     /// Runs trainings that differ only in their seeds until their budgets are spent, or the monitor stops them.
     pub fn train(&self, trainings: &mut [Training], monitor: &mut Monitor) -> Result<()> {
         let mut pace = Pace::new();
@@ -115,7 +99,7 @@ impl Arena {
                     agent.values_mut().retune(&session.recipe, progress, session.walk.largest_reward);
                 }
                 if session.is_mark_due() {
-                    let measured = self.is_measured(session) && !session.is_finished();
+                    let measured = self.scorer.is_due(session);
                     let score = measured.then(|| self.scorer.score(&self.estimate(agent, false)?)).transpose()?;
                     session.curve.push(session.mark(agent.values().gauges, score.map(|score| score.learned)));
                 }

@@ -124,28 +124,31 @@ pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
 }
 
 impl Dynamics {
-    /// No states yet. Add them with [`push_pair`](Self::push_pair) and [`close_state`](Self::close_state), from rows
-    /// that come from `source` and so inherit its rounding.
-    pub fn derived_from(source: &Dynamics) -> Self {
-        let shape = Shape { unordered: true, ..source.shape };
-        let (next, probability, reward) = (Vec::new(), Vec::new(), Vec::new());
-        Self {
-            first_pair: vec![0],
-            first_outcome: vec![0],
-            next,
-            probability,
-            reward,
-            reward_error: source.reward_error,
-            shape,
-        }
+    /// No states yet, with room for `outcomes`, of which some will be endings. Add states with
+    /// [`push_pair`](Self::push_pair) and [`close_state`](Self::close_state).
+    pub fn ending(outcomes: usize) -> Self {
+        let shape = Shape { has_endings: true, unordered: true, ..Shape::default() };
+        let (next, probability, reward_error) =
+            (Vec::with_capacity(outcomes), Vec::with_capacity(outcomes), RewardError::default());
+        Self { first_pair: vec![0], first_outcome: vec![0], next, probability, reward: Vec::new(), reward_error, shape }
     }
 
+    /// No states yet. Its rows will come from `source`, and so inherit its rounding.
+    pub fn derived_from(source: &Dynamics) -> Self {
+        Self { shape: Shape { unordered: true, ..source.shape }, reward_error: source.reward_error, ..Self::ending(0) }
+    }
+
+    #[inline]
+    pub fn push_outcome(&mut self, next: usize, probability: f64) {
+        self.next.push(next as u32);
+        self.probability.push(probability);
+    }
+
+    /// Makes a pair of `outcomes` and any that were pushed since the last pair.
+    #[inline]
     pub fn push_pair(&mut self, reward: f64, outcomes: impl IntoIterator<Item = (usize, f64)>) {
-        let first = self.next.len();
-        for (next, probability) in outcomes {
-            self.next.push(next as u32);
-            self.probability.push(probability);
-        }
+        let first = self.first_outcome[self.reward.len()] as usize;
+        outcomes.into_iter().for_each(|(next, probability)| self.push_outcome(next, probability));
         self.shape.longest_row = self.shape.longest_row.max(self.next.len() - first);
         self.first_outcome.push(self.next.len() as u32);
         self.reward.push(reward);

@@ -116,6 +116,11 @@ impl Model {
         Ok(Self { discount: Some(settings::checked_discount(Some(discount))?), ..self })
     }
 
+    /// Forgets the discount, so that each verb must be given one.
+    pub fn without_discount(self) -> Self {
+        Self { discount: None, ..self }
+    }
+
     /// Names the model, for summaries and reports.
     pub fn with_name(self, name: &str) -> Self {
         Self { name: Some(name.into()), ..self }
@@ -216,9 +221,14 @@ impl Model {
 
     /// Every transition, by state and then action.
     pub fn transitions(&self) -> impl Iterator<Item = Outcome> + Clone {
-        self.dynamics().all_pairs().flat_map(move |(state, pair)| {
-            self.dynamics().outcomes(pair).map(move |outcome| self.outcome(state, pair, outcome))
-        })
+        (0..self.states().len()).flat_map(|state| self.transitions_from(state))
+    }
+
+    /// The transitions out of the state with this index.
+    pub fn transitions_from(&self, state: usize) -> impl Iterator<Item = Outcome> + Clone {
+        self.dynamics()
+            .pairs(state)
+            .flat_map(move |pair| self.dynamics().outcomes(pair).map(move |outcome| self.outcome(state, pair, outcome)))
     }
 
     pub(crate) fn outcome(&self, state: usize, pair: usize, outcome: usize) -> Outcome {

@@ -54,6 +54,12 @@ impl Rows {
         })
     }
 
+    /// As [`build`](Self::build), from rewards that are to be reported as costs if `is_cost` is set.
+    pub(crate) fn build_signed(mut self, states: Labels, actions: Labels, is_cost: bool) -> Result<Model> {
+        self.reward.iter_mut().for_each(|reward| *reward = super::signed(is_cost, *reward));
+        self.build(states, actions).map(|model| if is_cost { model.into_costs() } else { model })
+    }
+
     /// Sorts by state and action, and returns where each row came from.
     fn sort(&mut self, states: usize) -> Vec<u32> {
         let mut by_state =

@@ -259,8 +259,7 @@ impl Policy {
         let state = match (self.perception(), observation) {
             (Some(Perception::Tiles(tiles)), _) => return tiles.best_action(&observation.point()?, allowed),
             (Some(Perception::Bins(bins)), _) => bins.state_of(&observation.point()?)?,
-            (None, Observation::Discrete(label)) => label.clone(),
-            (None, Observation::Continuous(point)) => Label::Tuple(point.iter().map(|&value| value.into()).collect()),
+            (None, _) => observation.label(),
         };
         let entries = self.states.find(&state).map_or(&[][..], |state| self.entries_at(state, steps_left));
         Ok(pick(entries, rng).map(|entry| entry.action as usize))

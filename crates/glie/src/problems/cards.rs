@@ -45,8 +45,8 @@ fn cards() -> impl Iterator<Item = (u32, f64)> {
     (1..=10).map(|card| (card, if card == 10 { 4.0 / 13.0 } else { 1.0 / 13.0 }))
 }
 
-/// States and actions are those of Gymnasium's Blackjack-v1, except that a natural, which wins unless the dealer has one
-/// too, is a state of its own.
+/// States and actions are those of Gymnasium's Blackjack-v1, except that a natural, which wins unless the dealer has
+/// one too, is a state of its own.
 pub(super) fn blackjack(_: &Parameters) -> Result<Model> {
     let hands =
         (4..=21).flat_map(|total| [Hand(total, false), Hand(total, true)]).filter(|hand| !hand.1 || hand.0 >= 12);

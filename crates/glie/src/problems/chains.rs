@@ -63,8 +63,8 @@ pub(super) fn deep_sea(parameters: &Parameters) -> Result<Model> {
     rows.build(squares().collect(), Labels::range(2))?.with_variables(["depth", "column"]).with_start([(0, 1.0)])
 }
 
-/// From A, right ends with 0. Left leads to B, where every action ends with a reward of mean -0.1 and variance 1. A model
-/// has finitely many outcomes, so that reward is one of 100 quantiles of the normal distribution.
+/// From A, right ends with 0. Left leads to B, where every action ends with a reward of mean -0.1 and variance 1. A
+/// model has finitely many outcomes, so that reward is one of 100 quantiles of the normal distribution.
 pub(super) fn maximization_bias(parameters: &Parameters) -> Result<Model> {
     let quantiles: Vec<_> =
         (0..100).map(|rank| Normal::standard().inverse_cdf((f64::from(rank) + 0.5) / 100.0)).collect();

@@ -55,8 +55,8 @@ impl Ground {
 
 /// Builds a grid world from a map. An [`Error::Row`] counts lines.
 ///
-/// `.` is open, `#` a wall, `S` a start, `G` a goal, `H` a hole, `C` a cliff, and a number a terminal square that is worth
-/// that. Lines such as `step: -0.04` set `step`, `slip`, `goal`, `hole`, `cliff`, `discount` and `episode_limit`.
+/// `.` is open, `#` a wall, `S` a start, `G` a goal, `H` a hole, `C` a cliff, and a number a terminal square that is
+/// worth that. Lines such as `step: -0.04` set `step`, `slip`, `goal`, `hole`, `cliff`, `discount` and `episode_limit`.
 ///
 /// ```
 /// let model = glie::problems::from_map("step: -1\nS . #\n. . G")?;

@@ -11,6 +11,7 @@ mod job;
 mod linear;
 mod long_run;
 mod outlook;
+pub(crate) mod plain;
 mod reduce;
 mod settings;
 mod solution;

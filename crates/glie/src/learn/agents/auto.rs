@@ -2,8 +2,8 @@
 //! (Strehl and Littman 2008).
 //!
 //! It acts greedily on the values of its counts, with each pair made to look better the less it has been tried. Those
-//! values only steer it: its answer is the solution of the counts themselves. Rewards are measured from the highest seen,
-//! in units of the range seen, so neither their scale nor their offset matters.
+//! values only steer it: its answer is the solution of the counts themselves. Rewards are measured from the highest
+//! seen, in units of the range seen, so neither their scale nor their offset matters.
 
 use std::collections::VecDeque;
 
@@ -13,7 +13,8 @@ use super::prelude::*;
 
 /// What an untried pair is hoped to pay at every step.
 const HOPED_REWARD: f64 = 10.0;
-/// A pair tried n times gets `doubt` times this over n² imagined tries that go as hoped. That evens out the first tries.
+/// A pair tried n times gets `doubt` times this over n² imagined tries that go as hoped. That evens out the first
+/// tries.
 const IMAGINED_TRIES: f64 = 100.0;
 /// It also gets a bonus of `doubt` times this over n, which fades more slowly and so revisits close calls.
 const BONUS: f64 = 2.0;
@@ -52,11 +53,11 @@ struct Outlook {
     surprises: f64,
 
     discount: f64,
-    /// How much to distrust a count. It is small in a world that repeats itself, and grows slowly without limit, so that
-    /// every pair is tried for ever but a vanishing share of the time.
+    /// How much to distrust a count. It is small in a world that repeats itself, and grows slowly without limit, so
+    /// that every pair is tried for ever but a vanishing share of the time.
     doubt: f64,
-    /// The recent share of steps that tried something new. Ending an episode is worth that much hope, since the next one
-    /// may begin somewhere less known.
+    /// The recent share of steps that tried something new. Ending an episode is worth that much hope, since the next
+    /// one may begin somewhere less known.
     freshness: f64,
     highest: f64,
     per_range: f64,
@@ -170,7 +171,7 @@ impl Auto {
 }
 
 impl Agent for Auto {
-    const PARTS: &[Part] = &[Part::Tiles];
+    const PARTS: &[Part] = &[Part::Counts, Part::Tiles];
 
     fn new(mut q: ActionValues, recipe: &Recipe) -> Self {
         let mut outlook = Outlook::default();

@@ -17,7 +17,7 @@ pub(crate) struct DynaQ {
 }
 
 impl Agent for DynaQ {
-    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration, Part::PlanningSteps];
+    const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Alpha, Part::Exploration, Part::PlanningSteps];
 
     fn new(q: ActionValues, recipe: &Recipe) -> Self {
         Self { q, model: Experience::default(), tried: Vec::new(), planning_steps: recipe.planning_steps }

@@ -13,7 +13,7 @@ pub(crate) struct ModelBased {
 }
 
 impl Agent for ModelBased {
-    const PARTS: &[Part] = &[Part::Init, Part::Exploration];
+    const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Exploration];
 
     fn new(q: ActionValues, recipe: &Recipe) -> Self {
         Self { q, model: Experience::default(), acts_on_q: recipe.exploration != crate::learn::Exploration::Random }

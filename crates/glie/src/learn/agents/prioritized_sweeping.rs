@@ -33,7 +33,7 @@ impl PrioritizedSweeping {
 }
 
 impl Agent for PrioritizedSweeping {
-    const PARTS: &[Part] = &[Part::Init, Part::Exploration, Part::PlanningSteps];
+    const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Exploration, Part::PlanningSteps];
 
     fn new(q: ActionValues, recipe: &Recipe) -> Self {
         let (model, queue, queued) = Default::default();

@@ -1,0 +1,63 @@
+//! `glie fit`.
+
+use glie::text::counted;
+use glie::{Counts, Result};
+use glie_io::{Kind, tables};
+use serde_json::json;
+
+use crate::arguments::Fit;
+use crate::outputs::{Outputs, save};
+use crate::{Exit, terminal};
+
+pub(super) fn fit(arguments: &Fit, json: bool) -> Result<Exit> {
+    let mut outputs =
+        Outputs::new(arguments.logs.iter().chain(&arguments.policy), json).with_pictures(&arguments.pictures)?;
+    let (output, model, saved) =
+        (outputs.table(&arguments.output)?, outputs.table(&arguments.model)?, outputs.file(&arguments.counts)?);
+    let wants_fit = [
+        &arguments.output,
+        &arguments.model,
+        &arguments.policy,
+        &arguments.pictures.report,
+        &arguments.pictures.figures,
+    ]
+    .iter()
+    .any(|path| path.is_some());
+    let only_counts = saved.is_some() && arguments.settings.discount.is_none() && !wants_fit;
+    if !only_counts {
+        arguments.settings.check()?;
+    }
+    let policy = arguments.policy.as_deref().map(glie_io::load_policy).transpose()?;
+
+    let earlier = arguments.counts.as_deref().filter(|path| path.exists() || arguments.logs.is_empty());
+    let mut counts: Counts = earlier.map(|path| glie_io::load(path, Kind::Counts)).transpose()?.unwrap_or_default();
+    for log in &arguments.logs {
+        counts.merge(glie_io::count_log(
+            log.as_path().into(),
+            &arguments.table.settings(),
+            &mut terminal::monitor(),
+        )?)?;
+    }
+    // The counts are saved last. After a failure the command can then be run again without counting a log twice.
+    let keep_counts = || {
+        saved
+            .iter()
+            .filter(|_| !arguments.logs.is_empty())
+            .try_for_each(|saved| glie_io::save(&counts, Kind::Counts, saved))
+    };
+    if only_counts {
+        keep_counts()?;
+        let summary = || {
+            format!("The counts hold {} in {}.", counted(counts.rows(), "row"), counted(counts.episodes(), "episode"))
+        };
+        return outputs
+            .print(|| json!({"rows": counts.rows(), "episodes": counts.episodes()}), summary)
+            .map(|()| Exit::Done);
+    }
+
+    let fit = terminal::monitor().fit(&counts, policy.as_ref(), &arguments.settings)?;
+    output.iter().try_for_each(|output| glie_io::save_advice(&fit, output))?;
+    save(&model, || Ok(tables::model(&fit.model)))?;
+    outputs.present(&fit, &[])?;
+    keep_counts().map(|()| Exit::Done)
+}

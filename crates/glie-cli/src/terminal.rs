@@ -1,0 +1,59 @@
+//! Progress, Ctrl-C and printing.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use glie::{Monitor, Result, text};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::Exit;
+
+/// Work that is over sooner shows no bar.
+const QUIET: Duration = Duration::from_millis(300);
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, the first Ctrl-C asks the work to stop and keep what it has, and a second one ends it at once.
+pub(crate) fn catch_interrupts() {
+    // If a handler is already there, it is this one.
+    let _ = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(Exit::Interrupted as i32);
+        }
+    });
+}
+
+/// A monitor that draws on stderr if that is a terminal, and clears its bar when dropped.
+pub(crate) fn monitor() -> Monitor<'static> {
+    let (began, mut bar) = (Instant::now(), None);
+    Monitor::new(move |progress| {
+        if began.elapsed() >= QUIET {
+            let bar = bar.get_or_insert_with(|| ProgressBar::new(1000).with_finish(ProgressFinish::AndClear));
+            let template = if progress.share.is_some() { "{bar:30} {percent}%  {msg}" } else { "{spinner} {msg}" };
+            bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.set_position((1000.0 * progress.share.unwrap_or(0.0)) as u64);
+            bar.set_message(if progress.unit.is_empty() {
+                String::new()
+            } else {
+                format!("{} {}", text::count(progress.done as f64), progress.unit)
+            });
+            bar.tick();
+        }
+        if INTERRUPTED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })
+}
+
+/// Prints a line. A reader that has gone away, as `head` does, is no failure.
+pub(crate) fn print(line: impl Display) -> Result<()> {
+    match writeln!(std::io::stdout(), "{line}") {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => glie::invalid!("the output cannot be written: {cause}"),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn complain(message: impl Display) {
+    // There is nowhere left to report a failure to print.
+    let _ = writeln!(std::io::stderr(), "glie: {message}");
+}

@@ -1,0 +1,172 @@
+//! The scalar fields of each result, under the names that `--json` and Python share.
+
+use glie::learn::Rollouts;
+use glie::{Fit, Plan, Run, Solution, Study};
+use serde_json::Value;
+
+/// One field's value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Field {
+    /// It does not apply.
+    None,
+    /// True or false.
+    Bool(bool),
+    /// A count.
+    Count(u64),
+    /// A number.
+    Number(f64),
+    /// A name.
+    Text(String),
+    /// A low and a high number.
+    Interval(f64, f64),
+    /// Sentences.
+    Notes(Vec<String>),
+}
+
+macro_rules! field_from {
+    ($($source:ty => |$value:ident| $field:expr;)*) => {
+        $(impl From<$source> for Field {
+            fn from($value: $source) -> Self {
+                $field
+            }
+        })*
+    };
+}
+
+field_from! {
+    bool => |value| Self::Bool(value);
+    u64 => |value| Self::Count(value);
+    f64 => |value| Self::Number(value);
+    String => |value| Self::Text(value);
+    (f64, f64) => |value| Self::Interval(value.0, value.1);
+    Vec<String> => |value| Self::Notes(value);
+}
+
+impl<T: Into<Field>> From<Option<T>> for Field {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::None, Into::into)
+    }
+}
+
+/// JSON has no infinity, so that is written as the text `"inf"` or `"-inf"`. NaN is null.
+pub(crate) fn json_number(number: f64) -> Value {
+    if number.is_infinite() { number.to_string().into() } else { number.into() }
+}
+
+impl From<Field> for Value {
+    fn from(field: Field) -> Self {
+        match field {
+            Field::None => Self::Null,
+            Field::Bool(value) => value.into(),
+            Field::Count(value) => value.into(),
+            Field::Number(value) => json_number(value),
+            Field::Text(value) => value.into(),
+            Field::Interval(low, high) => vec![json_number(low), json_number(high)].into(),
+            Field::Notes(notes) => notes.into(),
+        }
+    }
+}
+
+/// A result that has scalar fields.
+pub trait Fields {
+    /// Each field by name.
+    fn fields(&self) -> Vec<(&'static str, Field)>;
+
+    /// The fields as one JSON object.
+    fn to_json(&self) -> Value {
+        self.fields().into_iter().collect()
+    }
+}
+
+macro_rules! fields {
+    ($type:ty, |$this:ident| $($name:ident: $value:expr,)*) => {
+        impl Fields for $type {
+            fn fields(&self) -> Vec<(&'static str, Field)> {
+                let $this = self;
+                vec![$((stringify!($name), $value.into())),*]
+            }
+        }
+    };
+}
+
+fields!(Solution, |solution|
+    start_value: solution.start_value(),
+    gain: solution.gain(),
+    error_bound: solution.error_bound(),
+    tolerance: solution.tolerance(),
+    converged: solution.converged(),
+    status: solution.status().to_string(),
+    iterations: solution.iterations(),
+    criterion: solution.criterion().name().to_string(),
+    discount: solution.criterion().discount(),
+    horizon: solution.criterion().horizon(),
+    method: solution.settings().method.to_string(),
+);
+
+fields!(Plan, |plan|
+    start_value: plan.start_value,
+    interval: plan.interval,
+    error_bound: plan.error_bound,
+    tolerance: plan.tolerance,
+    converged: plan.status == glie::solve::Status::Converged,
+    status: plan.status.to_string(),
+    iterations: plan.iterations,
+    states_met: plan.states,
+    discount: plan.discount,
+);
+
+fields!(Run, |run|
+    value: run.score.map(|score| score.learned.value).or(run.rollouts.map(|tried| tried.value)),
+    optimal_value: run.score.map(|score| score.optimal_value),
+    random_value: run.score.map(|score| score.random_value),
+    gap: run.score.map(|score| score.gap()),
+    share_of_optimal: run.score.map(|score| score.share_of(score.learned.value)),
+    regret: run.score.map(|score| score.learned.regret),
+    q_error: run.score.map(|score| score.learned.q_error),
+    claimed_value: run.claimed_value,
+    interval: run.rollouts.map(|tried| tried.interval),
+    episode_return: run.rollouts.map(|tried| tried.episode_return),
+    steps: run.steps,
+    episodes: run.episodes,
+    seconds: run.seconds,
+    interrupted: run.interrupted,
+    agent: run.settings.agent.to_string(),
+    discount: run.settings.discount,
+    seed: run.settings.seed,
+);
+
+fields!(Rollouts, |tried|
+    value: tried.value,
+    interval: tried.interval,
+    episode_return: tried.episode_return,
+    return_interval: tried.return_interval,
+    episode_length: tried.episode_length,
+    episodes: tried.episodes,
+    truncated: tried.truncated,
+    discount: tried.discount,
+);
+
+fields!(Fit, |fit|
+    value: fit.value,
+    interval: fit.interval,
+    logged_value: fit.logged_value,
+    improvement: fit.improvement,
+    improvement_interval: fit.improvement_interval,
+    verdict: fit.verdict.to_string(),
+    claimed_value: fit.claimed_value,
+    uncovered: fit.uncovered,
+    rows: fit.rows,
+    episodes: fit.episodes,
+    discount: fit.settings.discount,
+    method: fit.settings.method.to_string(),
+    notes: fit.notes.clone(),
+);
+
+fields!(Study, |study|
+    best: study.standings.first().filter(|best| best.is_final && best.trials > 0).map(|best| study.design.arms[best.arm].agent.clone()),
+    optimal_value: study.any_outcome().and_then(|outcome| Some(outcome.score?.optimal_value)),
+    seeds: study.design.settings.seeds,
+    mark: study.design.settings.mark,
+    failed: study.trials.iter().filter(|trial| trial.outcome.is_err()).count() as u64,
+    interrupted: study.interrupted,
+);

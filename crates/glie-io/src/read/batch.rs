@@ -1,0 +1,171 @@
+//! Some rows of a table, by role.
+
+use std::hash::BuildHasher;
+
+use super::cell::{Numbers, parse_flag};
+use super::dictionary::{Coder, Dictionary, NewLabels};
+use super::header::Role;
+
+/// Where a batch's rows stand in their file.
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    /// Consecutive lines of text, from this one.
+    Lines(u64),
+    /// These lines of text.
+    Listed(Vec<u64>),
+    /// Consecutive rows of a table that has no lines, from this one.
+    Rows(u64),
+}
+
+impl Place {
+    pub fn of(&self, row: usize) -> String {
+        match self {
+            Self::Lines(first) => format!("line {}", first + row as u64),
+            Self::Listed(lines) => format!("line {}", lines.get(row).or(lines.last()).unwrap_or(&0)),
+            Self::Rows(first) => format!("row {}", first + row as u64),
+        }
+    }
+}
+
+/// A role that the table lacks has an empty column.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub state: Vec<u32>,
+    pub action: Vec<u32>,
+    pub next: Vec<u32>,
+    pub episode: Vec<u64>,
+    pub numbers: [Vec<f64>; Role::COUNT],
+    pub flags: [Vec<bool>; Role::COUNT],
+}
+
+#[derive(Default)]
+pub(crate) struct Dictionaries {
+    pub states: Dictionary,
+    pub actions: Dictionary,
+}
+
+/// A batch as one thread fills it.
+pub(super) struct Filler<'a> {
+    pub batch: Batch,
+    pub states: Coder<'a>,
+    pub actions: Coder<'a>,
+    pub numbers: Numbers,
+}
+
+/// A batch whose new labels are not numbered yet.
+pub(super) struct Filled {
+    batch: Batch,
+    new: [NewLabels; 2],
+    pub place: Place,
+}
+
+/// What is wrong with one cell.
+pub(super) struct Fault {
+    pub row: usize,
+    pub role: Option<Role>,
+    pub message: String,
+}
+
+/// What an empty cell stands for, where one is allowed.
+pub(super) fn when_empty(role: Role) -> Result<f64, String> {
+    match role {
+        Role::Probability | Role::StepsLeft => Ok(1.0),
+        Role::Value => Ok(f64::NAN),
+        _ => Err(format!("the {} is empty; fill it in, with 0 if there is none", role.name())),
+    }
+}
+
+/// Episodes are only told apart, never listed, so a hash serves for their id.
+pub(super) fn episode_id(cell: &[u8]) -> Result<u64, String> {
+    let cell = cell.strip_suffix(b".0").unwrap_or(cell);
+    if cell.is_empty() {
+        Err("the episode is empty; fill it in on every row".into())
+    } else {
+        Ok(foldhash::quality::FixedState::default().hash_one(cell))
+    }
+}
+
+impl<'a> Filler<'a> {
+    pub fn new(known: &'a Dictionaries, numbers: Numbers) -> Self {
+        Self {
+            batch: Batch::default(),
+            states: Coder::new(&known.states),
+            actions: Coder::new(&known.actions),
+            numbers,
+        }
+    }
+
+    /// The coder and the column of a role that holds labels.
+    #[inline(always)]
+    pub fn labels(&mut self, role: Role) -> Option<(&mut Coder<'a>, &mut Vec<u32>)> {
+        match role {
+            Role::State => Some((&mut self.states, &mut self.batch.state)),
+            Role::NextState => Some((&mut self.states, &mut self.batch.next)),
+            Role::Action => Some((&mut self.actions, &mut self.batch.action)),
+            _ => None,
+        }
+    }
+
+    /// Adds cells of text to a role's column.
+    #[inline(always)]
+    pub fn add_text<'c>(&mut self, role: Role, cells: impl ExactSizeIterator<Item = &'c [u8]>) -> Result<(), Fault> {
+        #[inline(always)]
+        fn fill<'c, T>(
+            column: &mut Vec<T>,
+            role: Role,
+            cells: impl ExactSizeIterator<Item = &'c [u8]>,
+            mut read: impl FnMut(&[u8]) -> Result<T, String>,
+        ) -> Result<(), Fault> {
+            column.reserve(cells.len());
+            for cell in cells {
+                column.push(read(cell.trim_ascii()).map_err(|message| Fault {
+                    row: column.len(),
+                    role: Some(role),
+                    message,
+                })?);
+            }
+            Ok(())
+        }
+        let numbers = self.numbers;
+        match self.labels(role) {
+            Some((coder, column)) => fill(
+                column,
+                role,
+                cells,
+                #[inline(always)]
+                |cell| coder.text(cell),
+            ),
+            None if role == Role::Episode => fill(&mut self.batch.episode, role, cells, episode_id),
+            None if role.is_flag() => fill(&mut self.batch.flags[role as usize], role, cells, parse_flag),
+            None => fill(&mut self.batch.numbers[role as usize], role, cells, |cell| {
+                numbers.parse(cell)?.map_or_else(|| when_empty(role), Ok)
+            }),
+        }
+    }
+
+    pub fn finish(self, place: Place) -> Filled {
+        Filled { batch: self.batch, new: [self.states.finish(), self.actions.finish()], place }
+    }
+}
+
+impl Filled {
+    /// Numbers the new labels.
+    pub fn settle(self, known: &mut Dictionaries) -> (Batch, Place) {
+        let Self { mut batch, new: [states, actions], place } = self;
+        known.states.absorb(states, &mut [&mut batch.state, &mut batch.next]);
+        known.actions.absorb(actions, &mut [&mut batch.action]);
+        [&mut batch.state, &mut batch.next].into_iter().for_each(|column| known.states.blank_missing(column));
+        known.actions.blank_missing(&mut batch.action);
+        (batch, place)
+    }
+}
+
+impl Batch {
+    pub fn numbers(&self, role: Role) -> Option<&[f64]> {
+        Some(&self.numbers[role as usize][..]).filter(|column| !column.is_empty())
+    }
+
+    pub fn flags(&self, role: Role) -> Option<&[bool]> {
+        Some(&self.flags[role as usize][..]).filter(|column| !column.is_empty())
+    }
+}

@@ -1,0 +1,281 @@
+//! Text tables, cut into blocks of whole rows that threads parse apart.
+
+use std::io::Read;
+
+use glie::{Error, Result, invalid};
+use memchr::{memchr, memchr_iter, memrchr};
+
+use super::batch::{Dictionaries, Fault, Filled, Filler, Place};
+use super::cell::Numbers;
+use super::dictionary::{ENCODING_ADVICE, JOINER};
+use super::header::{Header, Purpose, Role, likeness};
+use super::{Piece, Reader, TableSettings};
+use crate::limits;
+
+const BLOCK: usize = 1 << 20;
+/// The header is looked for among this many rows, below any title.
+const HEADER_ROWS: usize = 50;
+const DELIMITERS: &[u8] = b",;\t| ";
+/// Rows are converted this many at a time, a column at a time, so that lookups overlap.
+const GROUP: usize = 512;
+
+#[derive(Clone)]
+struct Dialect {
+    header: Header,
+    delimiter: u8,
+    line_end: u8,
+    numbers: Numbers,
+}
+
+pub(super) struct Delimited {
+    text: Box<dyn Read + Send>,
+    dialect: std::sync::Arc<Dialect>,
+    /// Read, but not yet handed out.
+    rest: Vec<u8>,
+    line: u64,
+    bytes: u64,
+}
+
+fn parser(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
+}
+
+/// A space after the delimiter hides the quotes from the parser.
+fn unquoted(cell: &[u8]) -> &[u8] {
+    let is_padded = cell.first().is_some_and(u8::is_ascii_whitespace);
+    cell.trim_ascii()
+        .strip_prefix(b"\"")
+        .and_then(|rest| rest.strip_suffix(b"\""))
+        .filter(|_| is_padded)
+        .unwrap_or(cell)
+}
+
+fn fill(text: &mut dyn Read, block: &mut Vec<u8>) -> Result<usize> {
+    block.reserve(BLOCK);
+    text.take(BLOCK as u64).read_to_end(block).map_err(|cause| Error::Invalid(format!("cannot be read: {cause}")))
+}
+
+impl Delimited {
+    pub fn new(mut text: Box<dyn Read + Send>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
+        let mut head = Vec::new();
+        fill(&mut text, &mut head)?;
+        if head.trim_ascii().is_empty() {
+            invalid!("the file is empty");
+        }
+        let mut candidates = Vec::new();
+        for &delimiter in DELIMITERS {
+            let mut rows = parser(&head, delimiter);
+            let mut row = csv::ByteRecord::new();
+            for _ in 0..HEADER_ROWS {
+                if !rows.read_byte_record(&mut row).unwrap_or(false)
+                    || rows.position().byte() > 1 << 17 && !candidates.is_empty() && delimiter != b','
+                {
+                    break;
+                }
+                let names: Vec<_> =
+                    row.iter().map(|cell| String::from_utf8_lossy(unquoted(cell)).trim().to_string()).collect();
+                let score = (likeness(&names, settings), if delimiter == b' ' { 0 } else { names.len().min(3) });
+                // A sentence in a title can hold the names too, so spaces only count where every word is one.
+                if delimiter != b' ' || score.0 == names.len() {
+                    candidates.push((score, names, delimiter, rows.position().byte() as usize));
+                }
+            }
+        }
+        let best =
+            candidates.into_iter().rev().max_by_key(|(score, ..)| (if score.0 > 1 { score.0 } else { 0 }, score.1));
+        let Some((_, names, delimiter, end)) = best else { invalid!("the file has no header row") };
+        let line_end = if memchr(b'\n', &head).is_none() && memchr(b'\r', &head).is_some() { b'\r' } else { b'\n' };
+        let end = end + usize::from(head[end - 1] == b'\r' && head.get(end) == Some(&b'\n'));
+        let line = memchr_iter(line_end, &head[..end - 1]).count() as u64 + 1;
+        let is_garbled = head[..end].contains(&0) || str::from_utf8(&head[..end]).is_err();
+        let header = Header::new(names, purpose, settings).map_err(|cause| match is_garbled {
+            true => Error::Invalid(ENCODING_ADVICE.into()),
+            false => Error::Invalid(format!("line {line}: {cause}")),
+        })?;
+
+        let sample: Vec<_> = parser(&head[end..], delimiter).into_byte_records().take(2000).flatten().collect();
+        let numeric =
+            [Role::Reward, Role::Cost, Role::Probability, Role::Value].map(|role| header.places(role)).concat();
+        let cells = sample.iter().flat_map(|row| numeric.iter().filter_map(|&place| row.get(place)));
+        let numbers = Numbers::new(settings.decimal, delimiter, cells);
+        let dialect = Dialect { header, delimiter, line_end, numbers }.into();
+        Ok(Self { text, dialect, rest: head.split_off(end), line: line + 1, bytes: end as u64 })
+    }
+
+    /// Where the last whole row of `block` ends.
+    fn last_row_end(&self, block: &[u8]) -> Option<usize> {
+        let end = memrchr(self.dialect.line_end, block)? + 1;
+        if memchr_iter(b'"', &block[..end]).count().is_multiple_of(2) {
+            return Some(end);
+        }
+        let starts = parser(block, self.dialect.delimiter)
+            .into_byte_records()
+            .flatten()
+            .filter_map(|row| Some(row.position()?.byte() as usize));
+        starts.last().filter(|&start| start > 0)
+    }
+}
+
+impl Reader for Delimited {
+    fn header(&self) -> &Header {
+        &self.dialect.header
+    }
+
+    fn next_piece(&mut self) -> Result<Option<Piece>> {
+        let mut block = std::mem::take(&mut self.rest);
+        let end = loop {
+            if fill(&mut self.text, &mut block)? == 0 {
+                break block.len();
+            }
+            match self.last_row_end(&block) {
+                Some(end) => break end,
+                None if block.len() > limits::LINE => {
+                    invalid!(
+                        "line {}: the row is past the limit of {} bytes; is a quote left open?",
+                        self.line,
+                        limits::LINE
+                    )
+                }
+                None => {}
+            }
+        };
+        self.rest = block.split_off(end);
+        self.bytes += end as u64;
+        if self.bytes > limits::UNPACKED {
+            invalid!("the table is past the limit of {} bytes; split it into several files", limits::UNPACKED);
+        }
+        let (dialect, first_line, lines) =
+            (self.dialect.clone(), self.line, memchr_iter(self.dialect.line_end, &block).count());
+        self.line += lines as u64;
+        Ok((end > 0).then(|| -> Piece {
+            Box::new(move |known| {
+                dialect
+                    .parse_plain(&block, first_line, lines, known)
+                    .map_or_else(|| dialect.parse(&block, first_line, known), Ok)
+            })
+        }))
+    }
+}
+
+/// Cells of some rows, waiting to be converted.
+struct Group<'t> {
+    width: usize,
+    cells: Vec<&'t [u8]>,
+}
+
+impl Dialect {
+    fn convert(&self, group: &mut Group, filler: &mut Filler) -> std::result::Result<(), Fault> {
+        let rows = group.cells.chunks_exact(group.width);
+        let mut first_fault: Option<Fault> = None;
+        for (role, places) in self.header.present() {
+            let converted = match places {
+                &[place] => filler.add_text(role, rows.clone().map(|row| row[place])),
+                _ => {
+                    let joined: Vec<_> = rows
+                        .clone()
+                        .map(|row| {
+                            places.iter().map(|&place| row[place].trim_ascii()).collect::<Vec<_>>().join(&JOINER)
+                        })
+                        .collect();
+                    filler.add_text(role, joined.iter().map(Vec::as_slice))
+                }
+            };
+            first_fault = first_fault.into_iter().chain(converted.err()).min_by_key(|fault| fault.row);
+        }
+        group.cells.clear();
+        first_fault.map_or(Ok(()), Err)
+    }
+
+    /// The quick way, for a block with no quotes and one full row on each line. Anything else, a fault included, is
+    /// left to [`parse`](Self::parse).
+    fn parse_plain(&self, block: &[u8], first_line: u64, lines: usize, known: &Dictionaries) -> Option<Filled> {
+        if self.line_end != b'\n'
+            || memchr(b'"', block).is_some()
+            || memchr_iter(b'\r', block).any(|at| block.get(at + 1) != Some(&b'\n'))
+        {
+            return None;
+        }
+        let width = self.header.names.len();
+        let (mut filler, mut group) =
+            (Filler::new(known, self.numbers), Group { width, cells: Vec::with_capacity(GROUP * width) });
+        let (mut start, mut column, mut rows) = (0, 0, 0);
+        for end in memchr::memchr2_iter(self.delimiter, b'\n', block) {
+            group.cells.push(&block[start..end]);
+            (start, column) = (end + 1, column + 1);
+            if block[end] == b'\n' {
+                if std::mem::take(&mut column) != width {
+                    return None;
+                }
+                rows += 1;
+                if rows % GROUP == 0 {
+                    self.convert(&mut group, &mut filler).ok()?;
+                }
+            }
+        }
+        self.convert(&mut group, &mut filler).ok()?;
+        (rows == lines && start == block.len() && !filler.batch.state.contains(&glie::Model::END))
+            .then(|| filler.finish(Place::Lines(first_line)))
+    }
+
+    fn parse(&self, block: &[u8], first_line: u64, known: &Dictionaries) -> Result<Filled> {
+        let width = self.header.names.len();
+        let (mut reader, mut filler) = (parser(block, self.delimiter), Filler::new(known, self.numbers));
+        let (mut lines, mut line, mut counted) = (Vec::new(), first_line, 0);
+        let mut rows = vec![csv::ByteRecord::new(); GROUP];
+        loop {
+            let (mut filled, mut misfit) = (0, None);
+            while filled < GROUP && misfit.is_none() && reader.read_byte_record(&mut rows[filled]).unwrap_or(false) {
+                let row = &rows[filled];
+                let begins = row.position().map_or(0, |position| position.byte() as usize);
+                let begins = begins + block[begins..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+                line +=
+                    memchr_iter(self.line_end, &block[std::mem::replace(&mut counted, begins)..begins]).count() as u64;
+                if row.iter().any(|cell| !cell.trim_ascii().is_empty()) && !self.repeats_header(row) {
+                    lines.push(line);
+                    misfit = self.misfit(row, &block[begins..reader.position().byte() as usize]);
+                    filled += usize::from(misfit.is_none());
+                }
+            }
+            let cells = rows[..filled]
+                .iter()
+                .flat_map(|row| (0..width).map(|place| unquoted(row.get(place).unwrap_or_default())));
+            let converted = self.convert(&mut Group { width, cells: cells.collect() }, &mut filler);
+            if let Some(fault) =
+                converted.err().or(misfit.map(|message| Fault { row: lines.len() - 1, role: None, message }))
+            {
+                return Err(fault.at(&Place::Listed(lines), &self.header));
+            }
+            if filled < GROUP {
+                return Ok(filler.finish(Place::Listed(lines)));
+            }
+        }
+    }
+
+    /// Files that were joined end to end have their header again in the middle.
+    fn repeats_header(&self, row: &csv::ByteRecord) -> bool {
+        row.len() == self.header.names.len()
+            && row.iter().zip(&self.header.names).all(|(cell, name)| cell.trim_ascii() == name.as_bytes())
+    }
+
+    /// Why a row cannot be lined up with the header, if it cannot.
+    fn misfit(&self, row: &csv::ByteRecord, raw: &[u8]) -> Option<String> {
+        let names = &self.header.names;
+        let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        if row.as_slice().contains(&self.line_end) && !memchr_iter(b'"', raw).count().is_multiple_of(2) {
+            return Some("a quote is opened and never closed".into());
+        }
+        // A row may stop early only where what it leaves out can be empty.
+        let is_short = self.header.present().any(|(role, places)| {
+            !role.is_flag() && role != Role::Value && places.iter().any(|&place| place >= row.len())
+        });
+        let is_long = row.iter().skip(names.len()).any(|cell| !cell.trim_ascii().is_empty());
+        let advice = if is_long {
+            "put quotes round a cell that holds the delimiter, or a decimal comma"
+        } else {
+            "fill it in, or remove it"
+        };
+        (is_short || is_long).then(|| {
+            format!("the row has {}, but the header has {width}; {advice}", glie::text::counted(row.len(), "cell"))
+        })
+    }
+}

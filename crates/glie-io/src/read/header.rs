@@ -1,0 +1,249 @@
+//! Which column holds what.
+
+use glie::text::shortened;
+use glie::{Result, invalid, unknown_name};
+
+use super::TableSettings;
+
+/// What a column means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    State,
+    Action,
+    NextState,
+    Episode,
+    Reward,
+    Cost,
+    Probability,
+    Step,
+    Count,
+    Value,
+    StepsLeft,
+    Terminated,
+    Truncated,
+}
+
+/// Each role's own name, and then the others that it goes by.
+const NAMES: [(Role, &[&str]); Role::COUNT] = [
+    (Role::State, &["state", "s", "from", "idstatefrom", "observation", "obs"]),
+    (Role::Action, &["action", "a", "idaction"]),
+    (Role::NextState, &["next_state", "sp", "s'", "to", "idstateto", "next_observation", "next_obs", "s’", "s′"]),
+    (Role::Episode, &["episode", "episode_id"]),
+    (Role::Reward, &["reward", "r"]),
+    (Role::Cost, &["cost"]),
+    (Role::Probability, &["probability", "p", "prob"]),
+    (Role::Step, &["step"]),
+    (Role::Count, &["count"]),
+    (Role::Value, &["value"]),
+    (Role::StepsLeft, &["steps_left"]),
+    (Role::Terminated, &["terminated", "done", "terminal"]),
+    (Role::Truncated, &["truncated"]),
+];
+
+impl Role {
+    pub const COUNT: usize = 13;
+
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].1[0]
+    }
+
+    pub fn is_flag(self) -> bool {
+        matches!(self, Self::Terminated | Self::Truncated)
+    }
+}
+
+/// What a table is being read as.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Model,
+    Log,
+    Policy,
+    FinalValues,
+}
+
+impl Purpose {
+    fn roles(self) -> &'static [Role] {
+        use Role::*;
+        match self {
+            Self::Model => &[State, Action, NextState, Reward, Cost, Probability, Terminated],
+            Self::Log => &[State, Action, NextState, Reward, Cost, Terminated, Truncated, Episode, Step, Count],
+            Self::Policy => &[State, Action, Probability, Value, StepsLeft],
+            Self::FinalValues => &[State, Value],
+        }
+    }
+
+    /// One role of each group must be there.
+    fn required(self) -> &'static [&'static [Role]] {
+        use Role::*;
+        match self {
+            Self::Model => &[&[State], &[Action], &[NextState], &[Reward, Cost]],
+            Self::Log => &[&[State], &[Action], &[NextState, Episode], &[Reward, Cost]],
+            Self::Policy => &[&[State], &[Action]],
+            Self::FinalValues => &[&[State], &[Value]],
+        }
+    }
+}
+
+/// A name as it is compared: without letter case, spaces, `_` and `-`.
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-\"\u{feff}".contains(letter), "")
+}
+
+/// How many of a row's cells look like the names of columns.
+pub(super) fn likeness(cells: &[String], settings: &TableSettings) -> usize {
+    let mapped = settings.columns.values().flatten().map(String::as_str);
+    let known: Vec<_> = NAMES.iter().flat_map(|(_, names)| names.iter().copied()).chain(mapped).map(plain).collect();
+    known.iter().filter(|&name| cells.iter().any(|cell| plain(cell) == *name)).count()
+}
+
+/// The places of the columns that play each role.
+#[derive(Clone, Debug)]
+pub(crate) struct Header {
+    pub names: Vec<String>,
+    places: [Vec<usize>; Role::COUNT],
+}
+
+impl Header {
+    pub fn new(names: Vec<String>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
+        let plains: Vec<_> = names.iter().map(|name| plain(name)).collect();
+        let mut header = Self { names, places: Default::default() };
+        let mut is_mapped = [false; Role::COUNT];
+        for (role, columns) in &settings.columns {
+            let Some(&(role, _)) = NAMES.iter().find(|(_, names)| plain(names[0]) == plain(role)) else {
+                invalid!("columns: {}", unknown_name("role", role, &NAMES.map(|(_, names)| names[0])));
+            };
+            if columns.len() > 1 && !matches!(role, Role::State | Role::NextState | Role::Action | Role::Episode) {
+                invalid!(
+                    "columns: {} is one column; only a state, an action or an episode can span several",
+                    role.name()
+                );
+            }
+            is_mapped[role as usize] = true;
+            for column in columns {
+                // A name as it is written wins over one that only matches loosely.
+                match header
+                    .names
+                    .iter()
+                    .position(|name| name == column)
+                    .or(plains.iter().position(|name| *name == plain(column)))
+                {
+                    Some(place) => header.places[role as usize].push(place),
+                    None => invalid!(
+                        "{}",
+                        unknown_name("column", column, &header.names.iter().map(String::as_str).collect::<Vec<_>>())
+                    ),
+                }
+            }
+        }
+        if !is_mapped[Role::NextState as usize] && is_mapped[Role::State as usize] {
+            let next = |&place: &usize| {
+                plains.iter().position(|name| {
+                    [format!("next{}", plains[place]), format!("{}next", plains[place])].contains(name)
+                })
+            };
+            header.places[Role::NextState as usize] =
+                header.places[Role::State as usize].iter().map(next).collect::<Option<_>>().unwrap_or_default();
+        }
+
+        let taken = header.places.concat();
+        let has_payoff = header.has(Role::Reward) || header.has(Role::Cost);
+        for (role, names) in NAMES {
+            if is_mapped[role as usize] || header.has(role) || (has_payoff && matches!(role, Role::Reward | Role::Cost))
+            {
+                continue;
+            }
+            let called = |names: &[&str]| {
+                (0..plains.len())
+                    .filter(|place| !taken.contains(place) && names.iter().any(|name| plain(name) == plains[*place]))
+                    .collect::<Vec<_>>()
+            };
+            let found = Some(called(&names[..1])).filter(|found| !found.is_empty()).unwrap_or_else(|| called(names));
+            if let ([first, second, ..], true) = (&found[..], purpose.roles().contains(&role)) {
+                let (first, second, role) = (&header.names[*first], &header.names[*second], role.name());
+                invalid!(
+                    "the columns '{first}' and '{second}' could both be the {role}; rename one, or choose with --columns {role}=NAME"
+                );
+            }
+            header.places[role as usize] = found;
+        }
+        header.check(purpose)?;
+        NAMES
+            .iter()
+            .filter(|(role, _)| !purpose.roles().contains(role))
+            .for_each(|(role, _)| header.places[*role as usize].clear());
+        Ok(header)
+    }
+
+    fn check(&self, purpose: Purpose) -> Result<()> {
+        let log_sign =
+            [Role::Episode, Role::Truncated, Role::Step, Role::Count].into_iter().find(|&role| self.has(role));
+        match (purpose, self.has(Role::Probability), log_sign) {
+            (Purpose::Model, false, Some(role)) => {
+                invalid!(
+                    "this is a log, since it has the column '{}' and no probabilities; use glie fit",
+                    self.name_of(role)
+                )
+            }
+            (Purpose::Log, true, _) => invalid!(
+                "this is a model, since it has the column '{}'; use glie solve, or if the column means something else \
+                 leave it out with --columns probability=",
+                self.name_of(Role::Probability)
+            ),
+            (Purpose::Policy, ..) if self.has(Role::NextState) => {
+                invalid!("this is a model or a log, not a policy, since it has next states")
+            }
+            _ => {}
+        }
+        if let Some(missing) = purpose.required().iter().find(|group| !group.iter().any(|&role| self.has(role))) {
+            let wanted: Vec<_> = missing.iter().map(|role| role.name()).collect();
+            let found: Vec<_> = self.names.iter().take(20).map(|name| format!("'{}'", shortened(name))).collect();
+            invalid!(
+                "there is no {} column among {}; rename one, or map it with --columns {}=NAME",
+                wanted.join(" or "),
+                found.join(", "),
+                wanted[0]
+            );
+        }
+        if purpose.roles().contains(&Role::Cost) && self.has(Role::Reward) && self.has(Role::Cost) {
+            invalid!(
+                "there is both a reward and a cost column; keep one, or choose with --columns reward=NAME or --columns cost=NAME"
+            );
+        }
+        let (state, next) = (self.places(Role::State).len(), self.places(Role::NextState).len());
+        if next != 0 && next != state {
+            invalid!(
+                "the state spans {state} columns but the next state {next}; map both, as in --columns state=x+y,next_state=x2+y2"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        !self.places(role).is_empty()
+    }
+
+    #[inline]
+    pub fn places(&self, role: Role) -> &[usize] {
+        &self.places[role as usize]
+    }
+
+    /// The roles that are present, with their columns.
+    pub fn present(&self) -> impl Iterator<Item = (Role, &[usize])> {
+        NAMES.iter().map(|&(role, _)| (role, self.places(role))).filter(|(_, places)| !places.is_empty())
+    }
+
+    pub fn name_of(&self, role: Role) -> String {
+        self.places(role).iter().map(|&place| self.names[place].as_str()).collect::<Vec<_>>().join("+")
+    }
+
+    /// The reward's role, or the cost's.
+    pub fn payoff(&self) -> Role {
+        if self.has(Role::Cost) { Role::Cost } else { Role::Reward }
+    }
+
+    /// The names of a state's variables, if it has several.
+    pub fn variables(&self) -> Vec<String> {
+        let places = self.places(Role::State);
+        places.iter().filter(|_| places.len() > 1).map(|&place| self.names[place].clone()).collect()
+    }
+}

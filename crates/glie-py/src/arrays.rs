@@ -1,0 +1,270 @@
+//! Models from NumPy and SciPy arrays, copied once and never made dense.
+
+use glie::model::{Pairs, Rewards, Rows};
+use glie::{Error, Labels, Result, invalid, limits};
+use numpy::ndarray::ArrayView2;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::label::labels;
+use crate::model::Model;
+use crate::runtime::{Fallible, release, whole};
+
+type Vector<'py, T> = PyReadonlyArray1<'py, T>;
+
+/// A dense matrix, or the `(indptr, indices, data)` of a sparse one.
+#[derive(FromPyObject)]
+pub enum Matrix<'py> {
+    Narrow((Vector<'py, i32>, Vector<'py, i32>, Vector<'py, f64>)),
+    Wide((Vector<'py, i64>, Vector<'py, i64>, Vector<'py, f64>)),
+    Dense(PyReadonlyArray2<'py, f64>),
+}
+
+#[derive(Clone, Copy)]
+enum View<'a> {
+    Narrow(&'a [i32], &'a [i32], &'a [f64]),
+    Wide(&'a [i64], &'a [i64], &'a [f64]),
+    Dense(ArrayView2<'a, f64>),
+}
+
+fn slice<'a, T: numpy::Element>(vector: &'a Vector<T>) -> Fallible<&'a [T]> {
+    Ok(vector.as_slice().map_err(PyErr::from)?)
+}
+
+impl Matrix<'_> {
+    fn view(&self) -> Fallible<View<'_>> {
+        Ok(match self {
+            Self::Narrow((starts, columns, entries)) => View::Narrow(slice(starts)?, slice(columns)?, slice(entries)?),
+            Self::Wide((starts, columns, entries)) => View::Wide(slice(starts)?, slice(columns)?, slice(entries)?),
+            Self::Dense(entries) => View::Dense(entries.as_array()),
+        })
+    }
+}
+
+impl View<'_> {
+    fn entries(&self) -> usize {
+        match self {
+            Self::Narrow(.., entries) | Self::Wide(.., entries) => entries.len(),
+            Self::Dense(entries) => entries.fold(0, |count, &entry| count + usize::from(entry != 0.0)),
+        }
+    }
+
+    /// Appends the entries of a row. A column that is out of range stays out of range.
+    #[inline]
+    fn append(&self, row: usize, next: &mut Vec<u32>, values: &mut Vec<f64>) -> Result<()> {
+        #[inline]
+        fn sparse<I: Copy + Into<i64>>(
+            parts: (&[I], &[I], &[f64]),
+            row: usize,
+            next: &mut Vec<u32>,
+            values: &mut Vec<f64>,
+        ) -> Option<()> {
+            let span = (*parts.0.get(row)?).into() as usize..(*parts.0.get(row + 1)?).into() as usize;
+            next.extend(
+                parts.1.get(span.clone())?.iter().map(|&column| (column.into() as u64).min(i32::MAX as u64) as u32),
+            );
+            values.extend_from_slice(parts.2.get(span)?);
+            Some(())
+        }
+        let appended = match *self {
+            Self::Narrow(starts, columns, entries) => sparse((starts, columns, entries), row, next, values),
+            Self::Wide(starts, columns, entries) => sparse((starts, columns, entries), row, next, values),
+            Self::Dense(entries) => {
+                (row < entries.nrows()).then(|| match entries.row(row).to_slice().filter(|full| !full.contains(&0.0)) {
+                    Some(full) => {
+                        next.extend(0..full.len() as u32);
+                        values.extend_from_slice(full);
+                    }
+                    None => {
+                        (0..).zip(entries.row(row)).filter(|(_, entry)| **entry != 0.0).for_each(|(column, &entry)| {
+                            next.push(column);
+                            values.push(entry);
+                        })
+                    }
+                })
+            }
+        };
+        appended.ok_or_else(|| Error::Invalid(format!("row {row} of a matrix is missing or damaged")))
+    }
+}
+
+/// Collects pairs in the order of their states.
+struct Assembly {
+    pairs: Pairs,
+    rewards: Vec<f64>,
+}
+
+impl Assembly {
+    fn new(states: usize, pairs: usize, outcomes: usize, rewards: usize) -> Result<Self> {
+        limits::ensure_at_most(states as f64, limits::STATES, "states")?;
+        limits::ensure_at_most(outcomes as f64, limits::TRANSITIONS, "transitions")?;
+        limits::ensure_fits((12 * outcomes + 8 * (pairs + rewards)) as f64, "this model", "make it smaller")?;
+        let (first_pair, action, first_outcome) =
+            (Vec::with_capacity(states + 1), Vec::with_capacity(pairs), Vec::with_capacity(pairs + 1));
+        let (next, probability) = (Vec::with_capacity(outcomes), Vec::with_capacity(outcomes));
+        let pairs = Pairs {
+            first_pair,
+            action,
+            first_outcome,
+            next,
+            probability,
+            rewards: Rewards::PerPair(Vec::new()),
+            terminating: Vec::new(),
+        };
+        Ok(Self { pairs, rewards: Vec::with_capacity(rewards) })
+    }
+
+    #[inline]
+    fn begin(&mut self, state: usize, action: u32) {
+        let pairs = &mut self.pairs;
+        while pairs.first_pair.len() <= state {
+            pairs.first_pair.push(pairs.action.len() as u32);
+        }
+        pairs.action.push(action);
+        pairs.first_outcome.push(pairs.next.len() as u32);
+    }
+
+    fn finish(mut self, kind: fn(Vec<f64>) -> Rewards, states: usize, actions: Labels) -> Result<Model> {
+        self.pairs.first_pair.resize(states + 1, self.pairs.action.len() as u32);
+        self.pairs.first_outcome.push(self.pairs.next.len() as u32);
+        Pairs { rewards: kind(self.rewards), ..self.pairs }.build(Labels::range(states), actions).map(Model)
+    }
+}
+
+/// One matrix for each action. `rewards` is states by actions, with -inf for a forbidden action, and
+/// `transition_rewards` replaces its other entries if there are any. A state whose `terminal` entry is not NaN is worth
+/// that.
+#[pyfunction]
+pub fn model_from_matrices(
+    py: Python,
+    matrices: Vec<Matrix>,
+    rewards: PyReadonlyArray2<f64>,
+    transition_rewards: Vec<Matrix>,
+    terminal: Vector<f64>,
+) -> Fallible<Model> {
+    let [matrices, paying] = [&matrices, &transition_rewards]
+        .map(|matrices| matrices.iter().map(Matrix::view).collect::<Fallible<Vec<_>>>());
+    let (matrices, paying, rewards, terminal) = (matrices?, paying?, rewards.as_array(), terminal.as_array());
+    whole(
+        py,
+        release(py, 0, |_| {
+            let (states, outcomes) =
+                (rewards.nrows(), matrices.iter().map(View::entries).sum::<usize>() + terminal.len());
+            let mut assembly = Assembly::new(
+                states,
+                rewards.len(),
+                outcomes,
+                if paying.is_empty() { rewards.len() } else { outcomes },
+            )?;
+            let (mut paid_to, mut paid, mut by_state) =
+                (Vec::new(), Vec::new(), vec![0.0; if paying.is_empty() { 0 } else { states + 1 }]);
+            for (state, own) in rewards.rows().into_iter().enumerate() {
+                if let Some(&worth) = terminal.get(state).filter(|worth| !worth.is_nan()) {
+                    if worth != 0.0 {
+                        assembly.begin(state, glie::Model::NO_ACTION);
+                        assembly.pairs.next.push(glie::Model::END);
+                        assembly.pairs.probability.push(1.0);
+                        assembly.rewards.push(worth);
+                    }
+                    continue;
+                }
+                let before = assembly.pairs.action.len();
+                for (action, (matrix, &reward)) in
+                    matrices.iter().zip(own).enumerate().filter(|(_, (_, reward))| **reward != f64::NEG_INFINITY)
+                {
+                    let first = assembly.pairs.next.len();
+                    assembly.begin(state, action as u32);
+                    matrix.append(state, &mut assembly.pairs.next, &mut assembly.pairs.probability)?;
+                    let Some(paying) = paying.get(action) else {
+                        assembly.rewards.push(reward);
+                        continue;
+                    };
+                    paying.append(state, &mut paid_to, &mut paid)?;
+                    paid_to
+                        .iter()
+                        .zip(paid.drain(..))
+                        .for_each(|(&next, reward)| by_state[states.min(next as usize)] += reward);
+                    assembly
+                        .rewards
+                        .extend(assembly.pairs.next[first..].iter().map(|&next| by_state[states.min(next as usize)]));
+                    paid_to.drain(..).for_each(|next| by_state[states.min(next as usize)] = 0.0);
+                }
+                if assembly.pairs.action.len() == before {
+                    invalid!("state '{state}' allows no action; allow one, or list it in terminal");
+                }
+            }
+            assembly.finish(
+                if paying.is_empty() { Rewards::PerPair } else { Rewards::PerOutcome },
+                states,
+                Labels::range(matrices.len()),
+            )
+        }),
+    )
+}
+
+/// One row of `matrix` for each pair, in any order. `actions` indexes `action_labels`.
+#[pyfunction]
+pub fn model_from_pairs(
+    py: Python,
+    matrix: Matrix,
+    rewards: Vector<f64>,
+    pairs: (Vector<i64>, Vector<i64>),
+    state_count: usize,
+    action_labels: &Bound<PyAny>,
+) -> Fallible<Model> {
+    let (matrix, rewards, states, actions, action_labels) =
+        (matrix.view()?, slice(&rewards)?, slice(&pairs.0)?, slice(&pairs.1)?, labels(action_labels)?);
+    whole(
+        py,
+        release(py, 0, |_| {
+            let key = |row: usize| (states[row], actions[row]);
+            let mut order = Vec::new();
+            if !(0..rewards.len()).map(key).is_sorted_by(|a, b| a < b) {
+                order.extend(0..rewards.len());
+                order.sort_unstable_by_key(|&row| key(row));
+                if let Some(twice) = order.windows(2).find(|rows| key(rows[0]) == key(rows[1])) {
+                    invalid!(
+                        "state '{}', action '{}' is listed twice",
+                        states[twice[0]],
+                        action_labels.get(actions[twice[0]] as usize)
+                    );
+                }
+            }
+            let mut assembly = Assembly::new(state_count, rewards.len(), matrix.entries(), rewards.len())?;
+            let mut forbidden = Vec::new();
+            for row in (0..rewards.len()).map(|place| order.get(place).copied().unwrap_or(place)) {
+                if rewards[row] == f64::NEG_INFINITY {
+                    forbidden.push(states[row] as usize);
+                    continue;
+                }
+                assembly.begin(states[row] as usize, actions[row] as u32);
+                matrix.append(row, &mut assembly.pairs.next, &mut assembly.pairs.probability)?;
+                assembly.rewards.push(rewards[row]);
+            }
+            let model = assembly.finish(Rewards::PerPair, state_count, action_labels)?;
+            match forbidden.into_iter().find(|&state| model.0.actions_in(state).is_empty()) {
+                Some(state) => invalid!(
+                    "every action of state '{state}' has the reward -inf; allow one, or leave them out to make it terminal"
+                ),
+                None => Ok(model),
+            }
+        }),
+    )
+}
+
+/// `(state, action, next state, probability, reward, terminated)`, by index.
+#[pyfunction]
+pub fn model_from_rows(
+    rows: Vec<(u32, u32, u32, f64, f64, bool)>,
+    states: &Bound<PyAny>,
+    actions: &Bound<PyAny>,
+) -> Fallible<Model> {
+    let mut table = Rows::default();
+    for (state, action, next, probability, reward, terminated) in rows {
+        table.push(state, action, next, probability, reward);
+        if terminated {
+            table.terminate_last();
+        }
+    }
+    Ok(Model(table.build(labels(states)?, labels(actions)?)?))
+}

@@ -1,0 +1,216 @@
+//! Gymnasium as one more environment, and the built-in simulators.
+
+use glie::learn::Traits;
+use glie::problems::Control;
+use glie::rand::SeedableRng;
+use glie::{Environment, Episode, Labels, Observation, Result, Rng, Step, invalid};
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict, PyTuple};
+
+use crate::label::{label, labels, point};
+use crate::model::Model;
+use crate::runtime::{Fallible, Partial, release, users, watch};
+
+/// A live environment, with what Python has read off its spaces.
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Gymnasium {
+    environment: Py<PyAny>,
+    raw_actions: Vec<Py<PyAny>>,
+    actions: Labels,
+    is_continuous: bool,
+    traits: Traits,
+    model: Option<glie::Model>,
+}
+
+#[derive(FromPyObject)]
+struct Description<'py> {
+    name: Option<String>,
+    actions: Vec<Bound<'py, PyAny>>,
+    is_continuous: bool,
+    states: Option<Bound<'py, PyAny>>,
+    bounds: Vec<(f64, f64)>,
+    variables: Vec<String>,
+    episode_limit: Option<u64>,
+    model: Option<PyRef<'py, Model>>,
+}
+
+#[pymethods]
+impl Gymnasium {
+    #[new]
+    fn new(environment: Py<PyAny>, description: Description) -> Fallible<Self> {
+        let Description { name, actions, is_continuous, states, bounds, variables, episode_limit, model } = description;
+        let traits = Traits {
+            name,
+            discount: None,
+            episode_limit,
+            states: states.as_ref().map(labels).transpose()?,
+            bounds,
+            variables,
+        };
+        let (raw_actions, actions) = (
+            actions.iter().map(|action| action.clone().unbind()).collect(),
+            actions.iter().map(label).collect::<Fallible<_>>()?,
+        );
+        Ok(Self { environment, raw_actions, actions, is_continuous, traits, model: model.map(|model| model.0.clone()) })
+    }
+}
+
+struct Driven<'a, 'py> {
+    about: &'a Gymnasium,
+    step: Bound<'py, PyAny>,
+    /// Gymnasium is seeded at its first reset, and draws on from there.
+    seed: Option<u64>,
+    allowed: Option<Vec<u32>>,
+}
+
+impl Driven<'_, '_> {
+    fn see(&mut self, observation: &Bound<PyAny>, info: &Bound<PyAny>) -> Fallible<Observation> {
+        let mask = info
+            .cast::<PyDict>()
+            .ok()
+            .map(|info| info.get_item(intern!(info.py(), "action_mask")))
+            .transpose()?
+            .flatten();
+        self.allowed =
+            mask.filter(|mask| !mask.is_none()).map(|mask| allowed(&mask, self.about.actions.len())).transpose()?;
+        if self.about.is_continuous { point(observation) } else { label(observation).map(Observation::Discrete) }
+    }
+
+    fn begin(&mut self) -> Fallible<Observation> {
+        let py = self.step.py();
+        let seed = self.seed.take().map(|seed| [("seed", seed)].into_py_dict(py)).transpose()?;
+        let began = self.about.environment.bind(py).call_method(intern!(py, "reset"), (), seed.as_ref())?;
+        match began.cast::<PyTuple>().map(|parts| parts.iter().collect::<Vec<_>>()).as_deref() {
+            Ok([observation, info]) if info.is_instance_of::<PyDict>() => self.see(observation, info),
+            _ => invalid!("reset must return (observation, info), as in Gymnasium"),
+        }
+    }
+
+    fn take(&mut self, action: usize) -> Fallible<Step<Observation>> {
+        let stepped = self.step.call1((&self.about.raw_actions[action],))?;
+        let Ok((observation, reward, terminated, truncated, info)) =
+            stepped.extract::<(Bound<PyAny>, Bound<PyAny>, Bound<PyAny>, Bound<PyAny>, Bound<PyAny>)>()
+        else {
+            invalid!("step must return (observation, reward, terminated, truncated, info), as in Gymnasium");
+        };
+        let Ok(number) = reward.extract() else {
+            invalid!("the environment gave the reward {reward:?}; it must be a number")
+        };
+        Ok(Step {
+            observation: self.see(&observation, &info)?,
+            reward: number,
+            episode: episode(terminated.is_truthy()?, truncated.is_truthy()?),
+        })
+    }
+}
+
+/// Both flags can be true at once, and then the ending counts.
+pub fn episode(terminated: bool, truncated: bool) -> Episode {
+    match (terminated, truncated) {
+        (true, _) => Episode::Terminated,
+        (false, true) => Episode::Truncated,
+        (false, false) => Episode::Running,
+    }
+}
+
+fn allowed(mask: &Bound<PyAny>, actions: usize) -> Fallible<Vec<u32>> {
+    let flags: Vec<bool> = match mask.cast::<PyArray1<i8>>().ok().and_then(|mask| mask.try_readonly().ok()) {
+        Some(mask) => mask.as_array().iter().map(|&flag| flag != 0).collect(),
+        None => mask.try_iter()?.map(|flag| flag?.is_truthy()).collect::<PyResult<_>>()?,
+    };
+    if flags.len() != actions {
+        invalid!("the action mask has {} entries for {actions} actions", flags.len());
+    }
+    Ok((0..).zip(flags).filter(|flag| flag.1).map(|flag| flag.0).collect())
+}
+
+impl Environment for Driven<'_, '_> {
+    type Observation = Observation;
+
+    fn actions(&self) -> Labels {
+        self.about.actions.clone()
+    }
+
+    fn reset(&mut self, _: &mut Rng) -> Result<Observation> {
+        self.begin().map_err(users)
+    }
+
+    fn step(&mut self, action: usize, _: &mut Rng) -> Result<Step<Observation>> {
+        self.take(action).map_err(users)
+    }
+
+    fn allowed(&self) -> Option<Vec<u32>> {
+        self.allowed.clone()
+    }
+
+    fn traits(&self) -> Traits {
+        self.about.traits.clone()
+    }
+
+    fn model(&self) -> Option<glie::Model> {
+        self.about.model.clone()
+    }
+}
+
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Simulator(pub Control);
+
+#[pymethods]
+impl Simulator {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// The next state, the reward, and whether the episode ended.
+    fn step(&self, state: Vec<f64>, action: usize) -> Fallible<(Vec<f64>, f64, bool)> {
+        let mut control = self.0.clone();
+        if !control.restore(&Observation::continuous(&state)) || action >= control.actions().len() {
+            invalid!(
+                "{} has {} measurements and {} actions",
+                control.name(),
+                control.traits().bounds.len(),
+                control.actions().len()
+            );
+        }
+        let step = control.step(action, &mut Rng::seed_from_u64(0))?;
+        Ok((step.observation.point()?.to_vec(), step.reward, step.episode == Episode::Terminated))
+    }
+}
+
+pub type AnyEnvironment<'a> = dyn Environment<Observation = Observation> + 'a;
+
+/// Anything that can be stepped but has no table.
+#[derive(FromPyObject)]
+pub enum Live<'py> {
+    Gymnasium(PyRef<'py, Gymnasium>),
+    Simulator(PyRef<'py, Simulator>),
+}
+
+impl Live<'_> {
+    /// Runs `work` in the environment. Only one written in Python keeps the interpreter.
+    pub fn drive<T: Send>(
+        &self,
+        py: Python,
+        seed: u64,
+        threads: usize,
+        work: impl FnOnce(&mut AnyEnvironment, &mut glie::Monitor) -> Result<T> + Send,
+    ) -> Fallible<Partial<T>> {
+        match self {
+            Self::Gymnasium(about) => {
+                let mut driven = Driven {
+                    about,
+                    step: about.environment.bind(py).getattr("step")?,
+                    seed: Some(seed),
+                    allowed: None,
+                };
+                watch(threads, |monitor| work(&mut driven, monitor))
+            }
+            Self::Simulator(simulator) => {
+                let mut control = simulator.0.clone();
+                release(py, threads, |monitor| work(&mut control, monitor))
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Models.
+
+use std::path::PathBuf;
+
+use glie::problems::{CATALOGUE, Problem};
+use glie::{Error, Label};
+use glie_io::{Column, tables};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::environment::Simulator;
+use crate::label::{label, objects};
+use crate::rules::Puzzle;
+use crate::runtime::{Fallible, pickled, release, settings, unpickled, whole};
+use crate::table::{Table, source};
+
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Model(pub glie::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(bytes: &[u8]) -> Fallible<Self> {
+        unpickled(bytes).map(Self)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Fallible<(Bound<'py, PyBytes>,)> {
+        Ok((pickled(py, &self.0)?,))
+    }
+
+    fn states<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        objects(py, self.0.states().iter())
+    }
+
+    fn actions<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        objects(py, self.0.actions().iter())
+    }
+
+    /// The numbers of states, actions and transitions.
+    fn size(&self) -> (usize, usize, usize) {
+        (self.0.states().len(), self.0.actions().len(), self.0.transition_count())
+    }
+
+    /// The name, the discount, the episode limit, and whether it holds costs.
+    fn about(&self) -> (Option<&str>, Option<f64>, Option<u64>, bool) {
+        (self.0.name(), self.0.discount(), self.0.episode_limit(), self.0.is_cost())
+    }
+
+    fn identity(&self) -> String {
+        glie_io::TrialStore::identity_of(&self.0)
+    }
+
+    fn index(&self, state: &Bound<PyAny>) -> Fallible<usize> {
+        let state: Label = label(state)?;
+        Ok(self.0.states().find(&state).ok_or_else(|| Error::Invalid(format!("the model has no state '{state}'")))?)
+    }
+
+    fn actions_in(&self, state: usize) -> Vec<u32> {
+        self.0.actions_in(state).to_vec()
+    }
+
+    /// The `(action, next state, probability, reward, terminated)` of each way out of a state, by index.
+    fn outcomes(&self, state: usize) -> Vec<Way> {
+        self.0
+            .transitions_from(state)
+            .map(|way| (way.action, way.next, way.probability, way.reward, way.terminated))
+            .collect()
+    }
+
+    fn start(&self) -> Vec<(u32, f64)> {
+        self.0.start().into_owned()
+    }
+
+    fn table(&self, py: Python) -> Table {
+        Table(py.detach(|| tables::model(&self.0)))
+    }
+
+    fn replaced(
+        &self,
+        start: Option<Vec<(usize, f64)>>,
+        discount: Option<f64>,
+        episode_limit: Option<u64>,
+        name: Option<&str>,
+        variables: Option<Vec<String>>,
+    ) -> Fallible<Self> {
+        let model = start.into_iter().try_fold(self.0.clone(), glie::Model::with_start)?;
+        let model = discount.into_iter().try_fold(model, glie::Model::with_discount)?;
+        let model = episode_limit.into_iter().try_fold(model, glie::Model::with_episode_limit)?;
+        Ok(Self(
+            variables
+                .into_iter()
+                .fold(name.into_iter().fold(model, glie::Model::with_name), glie::Model::with_variables),
+        ))
+    }
+
+    fn without_discount(&self) -> Self {
+        Self(self.0.clone().without_discount())
+    }
+
+    fn as_costs(&self) -> Self {
+        Self(self.0.clone().into_costs())
+    }
+}
+
+type Way = (Option<usize>, Option<usize>, f64, f64, bool);
+
+#[pyfunction]
+pub fn model_from_table(py: Python, table: &Bound<PyAny>, reading: &Bound<PyAny>, threads: usize) -> Fallible<Model> {
+    let (source, reading) = (source(table)?, settings(reading)?);
+    whole(py, release(py, threads, |monitor| glie_io::read_model(source, &reading, monitor))).map(Model)
+}
+
+#[pyfunction]
+pub fn model_from_map(map: &str) -> Fallible<Model> {
+    match glie::problems::from_map(map) {
+        Err(Error::Row { row, message }) => glie::invalid!("line {}: {message}", row + 1),
+        model => Ok(Model(model?)),
+    }
+}
+
+#[pyfunction]
+pub fn problem(py: Python, name: PathBuf) -> Fallible<Py<PyAny>> {
+    Ok(match whole(py, release(py, 0, |monitor| glie_io::read_problem(&name, &Default::default(), monitor)))? {
+        Problem::Model(model) => Model(model).into_py_any(py),
+        Problem::Environment(control) => Simulator(control).into_py_any(py),
+        Problem::Rules(puzzle) => Puzzle(puzzle).into_py_any(py),
+    }?)
+}
+
+#[pyfunction]
+pub fn problems() -> Table {
+    let text =
+        |cell: fn(&glie::problems::Entry) -> String| Column::text(CATALOGUE.iter().map(|entry| Some(cell(entry))));
+    let parameters = text(|entry| {
+        entry.parameters.iter().map(|(name, usual)| format!("{name}={usual}")).collect::<Vec<_>>().join(", ")
+    });
+    let table = glie_io::Table::default().with("name", text(|entry| entry.name.into()));
+    let table = table.with_floats("discount", CATALOGUE.iter().map(|entry| entry.discount.unwrap_or(f64::NAN)));
+    Table(table.with("parameters", parameters).with("about", text(|entry| entry.about.into())))
+}

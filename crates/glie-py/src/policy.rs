@@ -1,0 +1,108 @@
+//! Policies.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use glie::policy::Perception;
+use glie::rand::SeedableRng;
+use glie::{Label, Rng};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::label::{label, object, objects};
+use crate::runtime::{Fallible, output, pickled, unpickled};
+use crate::table::Table;
+
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Policy {
+    pub policy: glie::Policy,
+    /// For the draws of a policy that is random, or has no entry.
+    rng: Mutex<Rng>,
+}
+
+impl From<glie::Policy> for Policy {
+    fn from(policy: glie::Policy) -> Self {
+        Self { policy, rng: Mutex::new(Rng::seed_from_u64(0)) }
+    }
+}
+
+type Object<'py> = Bound<'py, PyAny>;
+
+#[pymethods]
+impl Policy {
+    #[new]
+    fn new(bytes: &[u8]) -> Fallible<Self> {
+        unpickled::<glie::Policy>(bytes).map(Self::from)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Fallible<(Bound<'py, PyBytes>,)> {
+        Ok((pickled(py, &self.policy)?,))
+    }
+
+    /// From `(state, action, probability)`.
+    #[staticmethod]
+    fn of(choices: Vec<(Object, Object, f64)>) -> Fallible<Self> {
+        let choices = choices.iter().map(|(state, action, chance)| Ok((label(state)?, label(action)?, *chance)));
+        Ok(glie::Policy::from_probabilities(choices.collect::<Fallible<Vec<(Label, Label, f64)>>>()?)?.into())
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> Fallible<Self> {
+        Ok(py.detach(|| glie_io::load_policy(&path))?.into())
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> Fallible<()> {
+        let output = output(&path)?;
+        Ok(py.detach(|| glie_io::save_policy(&self.policy, &output))?)
+    }
+
+    fn __len__(&self) -> usize {
+        self.policy.len()
+    }
+
+    fn states<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
+        objects(py, self.policy.iter().map(|(state, _)| state))
+    }
+
+    /// The `(action, probability)` of each choice in a state at the first step, the likeliest first.
+    fn choices<'py>(&self, state: &Object<'py>) -> Fallible<Vec<(Object<'py>, f64)>> {
+        let mut entries = self
+            .policy
+            .states()
+            .find(&label(state)?)
+            .map_or(Vec::new(), |state| self.policy.entries_at(state, u64::MAX).to_vec());
+        entries.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        entries
+            .iter()
+            .map(|entry| {
+                Ok((object(state.py(), &self.policy.actions().get(entry.action as usize))?, entry.probability))
+            })
+            .collect()
+    }
+
+    fn act<'py>(&self, observation: &Object<'py>, steps_left: Option<u64>) -> Fallible<Object<'py>> {
+        let seen = label(observation)?;
+        let action = self.policy.act(seen, steps_left, &mut self.rng.lock().unwrap_or_else(PoisonError::into_inner))?;
+        Ok(object(observation.py(), &action)?)
+    }
+
+    fn at(&self, steps_left: u64) -> Fallible<Self> {
+        Ok(self.policy.at(steps_left)?.into())
+    }
+
+    fn horizon(&self) -> Option<u64> {
+        self.policy.horizon()
+    }
+
+    fn has_tiles(&self) -> bool {
+        matches!(self.policy.perception(), Some(Perception::Tiles(_)))
+    }
+
+    fn bin_edges(&self) -> Option<Vec<Vec<f64>>> {
+        if let Some(Perception::Bins(bins)) = self.policy.perception() { Some(bins.edges.clone()) } else { None }
+    }
+
+    fn table(&self) -> Table {
+        Table(glie_io::tables::policy(&self.policy))
+    }
+}

@@ -1,0 +1,112 @@
+//! Errors, settings, pickling, and long work that leaves the interpreter free and answers Ctrl-C.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use glie::settings::Named;
+use glie::{Error, Monitor, Settings};
+use glie_io::{Kind, Output};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pyo3::create_exception!(glie, InputError, PyValueError, "Bad input or settings. The message says what to do.");
+
+/// An error of either side, so that `?` works on both.
+pub struct Failure(PyErr);
+
+pub type Fallible<T> = Result<T, Failure>;
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(match error {
+            Error::User(cause) => {
+                cause.downcast::<PyErr>().map_or_else(|other| InputError::new_err(other.to_string()), |own| *own)
+            }
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            other => InputError::new_err(other.to_string()),
+        })
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
+/// Carries the user's exception through the core unchanged.
+pub fn users(error: impl Into<PyErr>) -> Error {
+    Error::User(Box::new(error.into()))
+}
+
+pub fn named(settings: &Bound<PyAny>) -> Fallible<Named> {
+    Ok(pythonize::depythonize(settings)
+        .map_err(|cause| Error::Invalid(format!("a setting cannot be read: {cause}")))?)
+}
+
+pub fn settings<S: Settings>(settings: &Bound<PyAny>) -> Fallible<S> {
+    Ok(S::from_named(&named(settings)?)?)
+}
+
+/// What some work gave, and the exception that cut it short, if one did.
+pub type Partial<T> = (T, Option<Py<PyAny>>);
+
+/// Runs `work` with a monitor that stops it when a signal handler raises.
+pub fn watch<T>(threads: usize, work: impl FnOnce(&mut Monitor) -> glie::Result<T>) -> Fallible<Partial<T>> {
+    let raised = RefCell::new(None);
+    let result = {
+        let mut monitor = Monitor::new(|_| match Python::attach(|py| py.check_signals()) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(error) => ControlFlow::Break(raised.replace(Some(error))).map_break(drop),
+        });
+        glie::threads::capped(threads, || work(&mut monitor))
+    };
+    match (result, raised.into_inner()) {
+        (Ok(result), raised) => Ok((result, raised.map(exception))),
+        (Err(_), Some(raised)) => Err(raised.into()),
+        (Err(error), None) => Err(error.into()),
+    }
+}
+
+pub fn exception(error: PyErr) -> Py<PyAny> {
+    Python::attach(|py| error.into_value(py).into_any())
+}
+
+/// As [`watch`], with the interpreter released.
+pub fn release<T: Send>(
+    py: Python,
+    threads: usize,
+    work: impl FnOnce(&mut Monitor) -> glie::Result<T> + Send,
+) -> Fallible<Partial<T>> {
+    py.detach(|| watch(threads, work))
+}
+
+/// For work whose unfinished result is of no use.
+pub fn whole<T>(py: Python, partial: Fallible<Partial<T>>) -> Fallible<T> {
+    match partial? {
+        (result, None) => Ok(result),
+        (_, Some(raised)) => Err(PyErr::from_value(raised.into_bound(py)).into()),
+    }
+}
+
+pub fn output(path: &Path) -> Fallible<Output> {
+    Ok(Output::new(path, &[])?)
+}
+
+pub fn pickled<'py>(py: Python<'py>, value: &(impl Serialize + Sync)) -> Fallible<Bound<'py, PyBytes>> {
+    Ok(PyBytes::new(py, &py.detach(|| glie_io::to_bytes(value, Kind::Pickle))?))
+}
+
+pub fn unpickled<T: DeserializeOwned>(mut bytes: &[u8]) -> Fallible<T> {
+    Ok(glie_io::from_bytes(&mut bytes, Kind::Pickle)?)
+}

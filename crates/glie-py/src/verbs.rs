@@ -1,0 +1,192 @@
+//! Solving, learning, fitting and simulating.
+
+use std::path::PathBuf;
+
+use glie::learn::{Checkpoint, RolloutSettings};
+use glie::simulate::{SimulateSettings, Simulation};
+use glie::{Error, FitSettings, LearnSettings, Learner, Monitor, SolveSettings, invalid};
+use glie_io::{Kind, Output};
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::environment::Live;
+use crate::model::Model;
+use crate::policy::Policy;
+use crate::results::{Any, Outcome};
+use crate::runtime::{Failure, Fallible, Partial, exception, output, pickled, release, settings, unpickled, whole};
+use crate::table::{Table, source};
+
+/// Solves, or with a policy evaluates.
+#[pyfunction]
+pub fn solve(
+    py: Python,
+    model: &Model,
+    policy: Option<&Policy>,
+    options: &Bound<PyAny>,
+    final_values: Option<PyReadonlyArray1<f64>>,
+    threads: usize,
+) -> Fallible<Partial<Outcome>> {
+    let options =
+        SolveSettings { final_values: final_values.map(|values| values.as_array().to_vec()), ..settings(options)? };
+    release(py, threads, |monitor| match policy {
+        None => monitor.solve(&model.0, &options).map(Outcome::from),
+        Some(policy) => monitor.evaluate(&model.0, &policy.policy, &options).map(Outcome::from),
+    })
+}
+
+#[derive(FromPyObject)]
+pub enum Subject<'py> {
+    Model(PyRef<'py, Model>),
+    Live(Live<'py>),
+}
+
+#[derive(FromPyObject)]
+pub enum Resumed<'py> {
+    Run(PyRef<'py, Outcome>),
+    File(PathBuf),
+}
+
+#[pyfunction]
+pub fn learn(
+    py: Python,
+    subject: Subject,
+    options: &Bound<PyAny>,
+    resume: Option<Resumed>,
+    threads: usize,
+) -> Fallible<Partial<Outcome>> {
+    let options: LearnSettings = settings(options)?;
+    let checkpoint: Option<Checkpoint> = match &resume {
+        None => None,
+        Some(Resumed::File(path)) => Some(glie_io::load(path, Kind::Agent)?),
+        Some(Resumed::Run(earlier)) => {
+            if let Any::Run(run) = &earlier.0 {
+                run.checkpoint.clone()
+            } else {
+                invalid!("resume takes a run, or a saved one")
+            }
+        }
+    };
+    match subject {
+        Subject::Model(model) => {
+            let model = &model.0;
+            release(py, threads, |monitor| monitor.learn(model, &options, checkpoint).map(Outcome::from))
+        }
+        Subject::Live(live) => {
+            // A run that goes on must not replay the episodes that it began with.
+            let seed = checkpoint
+                .as_ref()
+                .map_or(options.seed, |checkpoint| checkpoint.seed().wrapping_add(checkpoint.steps() << 20));
+            let ((run, raised), signalled) = live.drive(py, seed, threads, |environment, monitor| {
+                let mut learner = Learner::resumed(environment, &options, checkpoint)?;
+                match learner.train(environment, monitor) {
+                    Err(error @ Error::User(_)) => Ok((learner.into_run()?, Some(error))),
+                    trained => trained.and_then(|()| Ok((learner.finish(environment, monitor)?, None))),
+                }
+            })?;
+            Ok((run.into(), raised.map(|error| exception(Failure::from(error).into())).or(signalled)))
+        }
+    }
+}
+
+#[pyfunction]
+pub fn rollouts(py: Python, live: Live, policy: &Policy, options: &Bound<PyAny>) -> Fallible<Outcome> {
+    let options: RolloutSettings = settings(options)?;
+    whole(
+        py,
+        live.drive(py, options.seed, 0, |environment, monitor| monitor.rollouts(environment, &policy.policy, &options)),
+    )
+    .map(Outcome::from)
+}
+
+/// Saves the log if there is a path, and otherwise returns it.
+#[pyfunction]
+pub fn simulate(
+    py: Python,
+    subject: Subject,
+    policy: &Policy,
+    options: &Bound<PyAny>,
+    path: Option<PathBuf>,
+) -> Fallible<Option<Table>> {
+    let (options, policy): (SimulateSettings, _) = (settings(options)?, &policy.policy);
+    let output: Option<Output> = path.as_deref().map(output).transpose()?;
+    let run = |mut simulation: Simulation, monitor: &mut Monitor| match &output {
+        Some(output) => glie_io::save_log(&mut simulation, output, monitor).map(|()| None),
+        None => {
+            glie::limits::ensure_fits(100.0 * options.steps as f64, "a log this long", "give a path to save it to")?;
+            glie_io::tables::log(&mut simulation, usize::MAX, monitor).map(|table| Some(Table(table)))
+        }
+    };
+    whole(
+        py,
+        match subject {
+            Subject::Model(model) => {
+                let model = &model.0;
+                release(py, 0, |monitor| run(Simulation::of_model(model, policy, &options)?, monitor))
+            }
+            Subject::Live(live) => live.drive(py, options.seed, 0, |environment, monitor| {
+                run(Simulation::of_environment(environment, policy, &options)?, monitor)
+            }),
+        },
+    )
+}
+
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Counts(glie::Counts);
+
+#[pymethods]
+impl Counts {
+    #[new]
+    fn new(bytes: &[u8]) -> Fallible<Self> {
+        unpickled(bytes).map(Self)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Fallible<(Bound<'py, PyBytes>,)> {
+        Ok((pickled(py, &self.0)?,))
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> Fallible<Self> {
+        Ok(Self(py.detach(|| glie_io::load(&path, Kind::Counts))?))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> Fallible<()> {
+        let output = output(&path)?;
+        Ok(py.detach(|| glie_io::save(&self.0, Kind::Counts, &output))?)
+    }
+
+    fn merged(&self, py: Python, other: &Self) -> Fallible<Self> {
+        let mut merged = self.0.clone();
+        py.detach(|| merged.merge(other.0.clone()))?;
+        Ok(Self(merged))
+    }
+
+    /// The numbers of rows, episodes and distinct transitions.
+    fn size(&self) -> (u64, u64, usize) {
+        (self.0.rows(), self.0.episodes(), self.0.transitions())
+    }
+}
+
+#[pyfunction]
+pub fn count(py: Python, log: &Bound<PyAny>, reading: &Bound<PyAny>, threads: usize) -> Fallible<Counts> {
+    let (source, reading) = (source(log)?, settings(reading)?);
+    whole(py, release(py, threads, |monitor| glie_io::count_log(source, &reading, monitor))).map(Counts)
+}
+
+/// Without counts, only checks the settings.
+#[pyfunction]
+pub fn fit(
+    py: Python,
+    counts: Option<&Counts>,
+    policy: Option<&Policy>,
+    options: &Bound<PyAny>,
+    threads: usize,
+) -> Fallible<Option<Outcome>> {
+    let (options, policy): (FitSettings, _) = (settings(options)?, policy.map(|policy| &policy.policy));
+    options.check()?;
+    counts
+        .map(|counts| {
+            whole(py, release(py, threads, |monitor| monitor.fit(&counts.0, policy, &options))).map(Outcome::from)
+        })
+        .transpose()
+}

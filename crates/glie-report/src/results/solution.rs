@@ -1,0 +1,223 @@
+//! A solved model, or a plan from its start.
+
+use glie::settings::Named;
+use glie::solve::Status;
+use glie::text::{self, counted, number, percent};
+use glie::{Criterion, Monitor, Plan, Policy, Settings, Solution};
+
+use super::{value_name, worth};
+use crate::figure::chart::Chart;
+use crate::states::View;
+use crate::{Describe, Figure, Listing, Summary};
+
+/// Beyond this many transitions, working out what a policy leads to would slow the summary down.
+const OUTLOOK_TRANSITIONS: u64 = 2_000_000;
+
+fn stopped_short(status: Status, tolerance: f64) -> Option<String> {
+    let why = match status {
+        Status::Converged => return None,
+        Status::RoundingLimit => "floating point cannot prove more for values of this size",
+        Status::IterationLimit => "it reached max_iterations; raise that, or use the method auto",
+        Status::StateLimit => "it reached max_states; raise that, or give a closer estimate",
+        Status::Interrupted => "it was interrupted",
+    };
+    Some(format!("It stopped short of the tolerance {}: {why}.", number(tolerance)))
+}
+
+fn within(bound: f64) -> String {
+    if bound.is_finite() {
+        format!("to within {}", text::bound(bound))
+    } else {
+        "but no bound on its error was reached".into()
+    }
+}
+
+fn view<'a>(solution: &'a Solution, policy: &'a Policy) -> View<'a> {
+    let model = solution.model();
+    let value_name = if solution.criterion() == Criterion::Average { "bias" } else { value_name(model.is_cost()) };
+    View {
+        states: model.states(),
+        policy,
+        model: Some(model),
+        values: solution.values(),
+        value_name,
+        variables: model.variables(),
+        visits: None,
+    }
+}
+
+/// Adds how episodes go under the policy.
+fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
+    let (model, steps) = (solution.model(), solution.criterion().horizon().unwrap_or(1));
+    let is_wanted = solution.converged() && (solution.is_evaluation() || solution.criterion() == Criterion::Total);
+    let outlook = (is_wanted && model.transition_count() as u64 * steps <= OUTLOOK_TRANSITIONS)
+        .then(|| solution.outlook(&mut Monitor::default()));
+    let Some(Ok(outlook)) = outlook else { return };
+    if outlook.episode_length.is_finite() {
+        summary.fact("Episode length", format!("{} steps on average", text::digits(outlook.episode_length, 4)));
+    }
+    if outlook.unfinished > 0.0 && !outlook.endings.is_empty() {
+        summary.fact("Chance of not ending", percent(outlook.unfinished));
+    }
+    if (2..=rows).contains(&outlook.endings.len()) {
+        let row = |&(state, chance): &(usize, f64)| vec![model.states().get(state).to_string(), percent(chance)];
+        summary.listings.push(Listing::new(
+            "Endings",
+            &["state", "#chance"],
+            outlook.endings.iter().map(row),
+            outlook.endings.len(),
+            rows,
+        ));
+    }
+}
+
+impl Describe for Solution {
+    fn summary_of(&self, rows: usize) -> Summary {
+        let (model, policy) = (self.model(), self.policy());
+        let subject = if self.is_evaluation() { "This policy" } else { "The best policy" };
+        let from = if model.has_start() { "from the start" } else { "on average over the states" };
+        let gains_differ = self
+            .gains()
+            .is_some_and(|gains| gains.iter().any(|gain| (gain - gains[0]).abs() > 2.0 * self.error_bound()));
+        let headline = match self.gain() {
+            Some(gain) => {
+                let (verb, from) = (
+                    if model.is_cost() { "costs" } else { "earns" },
+                    if gains_differ { from } else { "in the long run" },
+                );
+                format!("{subject} {verb} {} a step {from}, {}.", number(gain), within(self.error_bound()))
+            }
+            None if self.start_value().is_infinite() => format!(
+                "{subject} may lose for ever, so it {} {from}.",
+                worth(model.is_cost(), &number(self.start_value()))
+            ),
+            None => format!(
+                "{subject} {} {from}, {}.",
+                worth(model.is_cost(), &number(self.start_value())),
+                within(self.error_bound())
+            ),
+        };
+        let verb = if self.is_evaluation() { "evaluated" } else { "solved" };
+        let mut summary = Summary {
+            title: format!("{}, {verb} with {}", model.name().unwrap_or("The model"), self.criterion()),
+            headline,
+            ..Summary::default()
+        };
+        summary.notes.extend(stopped_short(self.status(), self.tolerance()));
+        let doomed = self.values().iter().filter(|value| value.is_infinite()).count();
+        summary.notes.extend(
+            (doomed > 0).then(|| format!("From {}, losing for ever cannot be ruled out.", counted(doomed, "state"))),
+        );
+        summary.notes.extend(gains_differ.then(|| "The gain differs from state to state.".into()));
+        let has_entry = |state: usize| {
+            policy.states().find(&model.states().get(state)).is_some_and(|own| policy.choice(own).is_some())
+        };
+        let unlisted = (0..if self.is_evaluation() { model.states().len() } else { 0 })
+            .filter(|&state| model.actions_in(state).len() > 1 && !has_entry(state))
+            .count();
+        summary.notes.extend(
+            (unlisted > 0)
+                .then(|| format!("It has no entry for {}, and acts at random there.", counted(unlisted, "state"))),
+        );
+
+        let terminal = (0..model.states().len()).filter(|&state| model.actions_in(state).is_empty()).count();
+        let terminal =
+            if terminal > 0 { format!(" ({} terminal)", text::count(terminal as f64)) } else { String::new() };
+        let size = [
+            counted(model.states().len(), "state") + &terminal,
+            counted(model.actions().len(), "action"),
+            counted(model.transition_count(), "transition"),
+        ];
+        summary.fact("Model", size.join(", "));
+        let method = if self.criterion().horizon().is_some() {
+            "backward induction".into()
+        } else {
+            self.settings().method.to_string()
+        };
+        summary.fact("Method", format!("{method}, {}", counted(self.iterations(), "iteration")));
+        if policy.changes_with_time() {
+            summary.fact("Policy", "depends on the steps left; the first step is shown");
+        }
+        let view = view(self, &policy);
+        summary.arrows = view.arrows();
+        summary.listings.extend(view.listing(rows));
+        add_outlook(self, &mut summary, rows);
+        summary
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        let mut figures = view(self, &self.policy()).figures();
+        let across = if self.criterion().horizon().is_some() { "steps left" } else { "iteration" };
+        let along = |height: fn(&glie::solve::Iteration) -> f64| {
+            self.trace().iter().map(move |line| (line.iteration as f64, height(line)))
+        };
+        let mut bounds = Chart::new(across, "size");
+        bounds.is_log = true;
+        let bounds = bounds
+            .line("error bound", along(|line| line.error_bound))
+            .line("largest change", along(|line| line.residual))
+            .level("tolerance", self.tolerance());
+        let caption = "The proved bound, and the largest change that a backup made.";
+        figures.extend(
+            bounds
+                .scene()
+                .filter(|_| self.criterion().horizon().is_none())
+                .map(|scene| Figure::new("convergence", "Convergence", caption, scene)),
+        );
+        let changes = Chart::new(across, "states")
+            .line("", along(|line| line.policy_changes as f64))
+            .scene()
+            .filter(|_| self.trace().iter().any(|line| line.policy_changes > 0));
+        figures.extend(changes.map(|scene| {
+            Figure::new("policy-changes", "Changes to the policy", "How many states changed their action.", scene)
+        }));
+        figures
+    }
+
+    fn settings(&self) -> Named {
+        let mut settings = Solution::settings(self).to_named();
+        settings["discount"] =
+            Some(self.criterion().discount()).filter(|_| self.criterion() != Criterion::Average).into();
+        settings.entry("final_values").and_modify(|values| *values = "given".into());
+        settings
+    }
+}
+
+fn plan_view(plan: &Plan) -> View<'_> {
+    let (policy, values) = (&plan.policy, plan.policy.values().unwrap_or_default());
+    View { states: policy.states(), policy, model: None, values, value_name: "value", variables: &[], visits: None }
+}
+
+impl Describe for Plan {
+    fn summary_of(&self, rows: usize) -> Summary {
+        let headline = match self.error_bound.is_finite() {
+            true => format!(
+                "The best policy is worth {} from the start, {}.",
+                number(self.start_value),
+                within(self.error_bound)
+            ),
+            false => format!(
+                "No policy is worth more than {} from the start, but none is proved to come near that yet.",
+                number(self.interval.1)
+            ),
+        };
+        let mut summary = Summary {
+            title: format!("Solved outward from the start, with discount {}", self.discount),
+            headline,
+            ..Summary::default()
+        };
+        summary.notes.extend(stopped_short(self.status, self.tolerance));
+        summary
+            .fact("Search", format!("{} met, in {}", counted(self.states, "state"), counted(self.iterations, "round")));
+        summary.listings.extend(plan_view(self).listing(rows));
+        summary
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        plan_view(self).figures()
+    }
+
+    fn settings(&self) -> Named {
+        Named::from_iter([("discount".into(), self.discount.into()), ("tolerance".into(), self.tolerance.into())])
+    }
+}

@@ -1,0 +1,259 @@
+//! Counts a log batch by batch. Memory follows the distinct transitions and the open episodes, not the rows.
+
+use foldhash::HashMap;
+
+use super::counts::{Counts, Episodes, Key, Tally, UNMARKED, consolidate};
+use crate::jagged::NONE;
+use crate::{Error, Label, Result, invalid, limits};
+
+/// Some rows of a log, by column, with states and actions given by index. A column that the log lacks is `None`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LogRows<'a> {
+    /// The state.
+    pub state: &'a [u32],
+    /// The action, or [`Model::NO_ACTION`](crate::Model::NO_ACTION).
+    pub action: &'a [u32],
+    /// The reward.
+    pub reward: &'a [f64],
+    /// The next state, or [`Model::END`](crate::Model::END). Without it, the episode's next row tells.
+    pub next: Option<&'a [u32]>,
+    /// Whether the episode ended.
+    pub terminated: Option<&'a [bool]>,
+    /// Whether the episode was cut short.
+    pub truncated: Option<&'a [bool]>,
+    /// Which episode the row belongs to. Episodes may be interleaved.
+    pub episode: Option<&'a [u64]>,
+    /// The row's place in its episode.
+    pub step: Option<&'a [f64]>,
+    /// How many times the row happened.
+    pub count: Option<&'a [f64]>,
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    state: u32,
+    action: u32,
+    reward: f64,
+    count: f64,
+}
+
+/// An episode that may have more rows to come.
+#[derive(Clone, Copy)]
+struct Open {
+    first_state: u32,
+    first_count: f64,
+    /// The lowest and highest step so far.
+    steps: (f64, f64),
+    length: f64,
+    /// The last row, if it still waits to learn its next state.
+    waiting: Option<Row>,
+    has_ended: bool,
+}
+
+/// Counts one log, or one part that holds whole episodes.
+#[derive(Default)]
+pub struct Counter {
+    tallies: HashMap<Key, Tally>,
+    starts: Vec<f64>,
+    episodes: Episodes,
+    /// The episode of the last row, which is usually that of the next.
+    current: Option<(u64, Open)>,
+    open: HashMap<u64, Open>,
+    /// Without an episode column: where the last row led, and the length of its episode.
+    chain: Option<(u32, f64)>,
+    lowest_step: Option<f64>,
+    can_mark_endings: bool,
+}
+
+impl Counter {
+    /// Counts the next rows. An [`Error::Row`] counts from the first of them.
+    pub fn add(&mut self, rows: &LogRows) -> Result<()> {
+        check(rows)?;
+        self.can_mark_endings = rows.terminated.is_some();
+        let is_set = |flags: Option<&[bool]>, at: usize| flags.is_some_and(|flags| flags[at]);
+        for at in 0..rows.state.len() {
+            let count = rows.count.map_or(1.0, |counts| counts[at]);
+            let row = Row { state: rows.state[at], action: rows.action[at], reward: rows.reward[at], count };
+            let next = if is_set(rows.terminated, at) { Some(NONE) } else { rows.next.map(|next| next[at]) };
+            // A row that was cut short need not say where it led.
+            let is_cut = is_set(rows.truncated, at) && !is_set(rows.terminated, at);
+            let next = next.filter(|&next| !(is_cut && next == NONE));
+            let is_last = is_cut || next == Some(NONE);
+            self.episodes.rows += count;
+            self.episodes.has_endings |= next == Some(NONE);
+            if let Some(next) = next {
+                self.tally(row, next);
+            }
+            let step = rows.step.map(|steps| steps[at]);
+            match rows.episode {
+                Some(episodes) => {
+                    let waiting = (rows.next.is_none() && !is_last).then_some(row);
+                    self.follow(episodes[at], row, step, waiting, is_last, rows.next.is_none())
+                        .map_err(|message| Error::Row { row: at, message })?;
+                }
+                None => self.infer(row, step, next.filter(|_| !is_last && rows.count.is_none())),
+            }
+        }
+        let bytes = 120 * self.tallies.len() + 200 * self.open.len();
+        limits::ensure_fits(
+            bytes as f64,
+            "a log with so many distinct transitions and open episodes",
+            "use coarser states, or fit it in parts",
+        )
+    }
+
+    #[inline(always)]
+    fn tally(&mut self, row: Row, next: u32) {
+        if row.count > 0.0 {
+            self.tallies
+                .entry([row.state, row.action, next])
+                .or_insert_with(|| Tally::empty(row.reward))
+                .add(row.reward, row.count);
+        }
+    }
+
+    fn begin(&mut self, state: u32, count: f64) {
+        if self.starts.len() <= state as usize {
+            self.starts.resize(state as usize + 1, 0.0);
+        }
+        self.starts[state as usize] += count;
+    }
+
+    /// Without an episode column, an episode begins at the lowest step; or else after an ending or a break in the
+    /// chain.
+    #[inline(always)]
+    fn infer(&mut self, row: Row, step: Option<f64>, leads_to: Option<u32>) {
+        let continued = self.chain.filter(|chain| chain.0 == row.state);
+        match step {
+            Some(step) if self.lowest_step.is_none_or(|lowest| step <= lowest) => {
+                if self.lowest_step.replace(step) != Some(step) {
+                    self.starts.clear();
+                }
+                self.begin(row.state, row.count);
+            }
+            None if continued.is_none() => {
+                self.episodes.breaks += row.count * f64::from(self.chain.is_some());
+                self.begin(row.state, row.count);
+            }
+            _ => {}
+        }
+        let length = continued.map_or(1.0, |chain| chain.1 + 1.0);
+        self.episodes.longest.0 = self.episodes.longest.0.max(length);
+        self.chain = leads_to.map(|next| (next, length));
+    }
+
+    #[inline(always)]
+    fn follow(
+        &mut self,
+        episode: u64,
+        row: Row,
+        step: Option<f64>,
+        waiting: Option<Row>,
+        is_last: bool,
+        needs_order: bool,
+    ) -> std::result::Result<(), String> {
+        let known = match self.current.take() {
+            Some((current, open)) if current == episode => Some(open),
+            other => {
+                self.open.extend(other);
+                self.open.remove(&episode)
+            }
+        };
+        let at = step.unwrap_or(known.map_or(0.0, |open| open.length));
+        if needs_order
+            && known.is_some_and(|open| at <= open.steps.1 && !open.has_ended || open.has_ended && at < open.steps.0)
+        {
+            return Err("this step does not come after the last one of its episode; sort the rows by step, or add a next_state column".into());
+        }
+        // An id that comes back after its episode ended begins another.
+        let known = known.filter(|open| {
+            let is_reused = open.has_ended && (needs_order || at == open.steps.0);
+            if is_reused {
+                self.close(*open);
+            }
+            !is_reused
+        });
+        let mut open = known.unwrap_or(Open {
+            first_state: row.state,
+            first_count: row.count,
+            steps: (at, at),
+            length: 0.0,
+            waiting: None,
+            has_ended: false,
+        });
+        if let Some(earlier) = std::mem::replace(&mut open.waiting, waiting) {
+            self.tally(earlier, row.state);
+        }
+        if at < open.steps.0 {
+            (open.first_state, open.first_count) = (row.state, row.count);
+        }
+        open.steps = (open.steps.0.min(at), open.steps.1.max(at));
+        open.length += 1.0;
+        open.has_ended |= is_last;
+
+        // With steps, rows may come in any order, so an episode is only forgotten once none can be missing.
+        let lowest = *self.lowest_step.insert(self.lowest_step.map_or(at.min(1.0), |lowest| lowest.min(at)));
+        if open.has_ended && open.steps.0 <= lowest && open.length == open.steps.1 - open.steps.0 + 1.0 {
+            self.close(open);
+        } else {
+            self.current = Some((episode, open));
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, open: Open) {
+        self.begin(open.first_state, open.first_count);
+        self.episodes.note_length((open.length, 1.0));
+        if let Some(last) = open.waiting.filter(|_| !self.can_mark_endings) {
+            self.tally(last, UNMARKED);
+        }
+    }
+
+    /// The counts, with the labels that the indices stand for.
+    pub fn finish(mut self, states: Vec<Label>, actions: Vec<Label>) -> Result<Counts> {
+        let mut open: Vec<_> = std::mem::take(&mut self.open).into_iter().chain(self.current).collect();
+        open.sort_unstable_by_key(|(episode, _)| *episode);
+        open.into_iter().for_each(|(_, open)| self.close(open));
+        let mut tallies: Vec<_> = self.tallies.into_iter().collect();
+        consolidate(&mut tallies);
+        let is_known = |index: u32, labels: &[Label]| (index as usize) < labels.len();
+        let is_labelled = |&([state, action, next], _): &(Key, Tally)| {
+            is_known(state, &states)
+                && (action == NONE || is_known(action, &actions))
+                && (next >= UNMARKED || is_known(next, &states))
+        };
+        if !tallies.iter().all(is_labelled) || self.starts.len() > states.len() {
+            invalid!("a row names a state or an action that has no label");
+        }
+        self.starts.resize(states.len(), 0.0);
+        Ok(Counts { states, actions, tallies, starts: self.starts, episodes: self.episodes, ..Counts::default() })
+    }
+}
+
+fn check(rows: &LogRows) -> Result<()> {
+    let flags = [rows.terminated, rows.truncated].map(|column| column.map(<[_]>::len));
+    let numbers = [Some(rows.reward), rows.step, rows.count].map(|column| column.map(<[_]>::len));
+    let labels = [Some(rows.action.len()), rows.next.map(<[_]>::len), rows.episode.map(<[_]>::len)];
+    if flags.iter().chain(&numbers).chain(&labels).flatten().any(|&len| len != rows.state.len()) {
+        invalid!("the columns differ in length");
+    }
+    if rows.next.is_none() && rows.episode.is_none() {
+        invalid!("a log needs a next_state column, or an episode column from which the next state follows");
+    }
+    let find = |column: Option<&[f64]>, name: &str, must: &str, is_valid: fn(f64) -> bool| {
+        let column = column.unwrap_or_default();
+        match column.iter().position(|&value| !is_valid(value)) {
+            Some(row) => Err(Error::Row { row, message: format!("the {name} is {}; it must be {must}", column[row]) }),
+            None => Ok(()),
+        }
+    };
+    find(Some(rows.reward), "reward", "a finite number", |reward| reward.abs() <= 1e150)?;
+    find(rows.step, "step", "a finite number", f64::is_finite)?;
+    find(rows.count, "count", "a whole number of 0 or more", |count| {
+        count.fract() == 0.0 && (0.0..1e15).contains(&count)
+    })?;
+    match rows.state.iter().position(|&state| state as usize >= limits::STATES) {
+        Some(row) => Err(Error::Row { row, message: "the state is missing".into() }),
+        None => Ok(()),
+    }
+}

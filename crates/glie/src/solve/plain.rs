@@ -1,0 +1,38 @@
+//! The solvers without labels or certificates, for estimated models in which every policy ends or is discounted.
+
+use super::bellman::Bellman;
+use super::iteration;
+use super::job::Job;
+use super::linear::{Accuracy, Evaluator};
+use crate::Monitor;
+use crate::model::dynamics::Dynamics;
+
+/// The best pair in each state.
+pub(crate) fn best_pairs(dynamics: &Dynamics, discount: f64, tolerance: f64, monitor: &mut Monitor) -> Vec<u32> {
+    iteration::solve(Bellman::new(dynamics, discount), None, &mut Job::new(tolerance, monitor)).policy
+}
+
+/// A chain with exactly one pair in each state.
+pub(crate) struct Linear<'a>(Evaluator<'a>);
+
+impl<'a> Linear<'a> {
+    pub fn new(chain: &'a Dynamics, discount: f64) -> Self {
+        let mut evaluator = Evaluator::new(chain, discount);
+        evaluator.follow(&chain.first_pair[..chain.states()]);
+        Self(evaluator)
+    }
+
+    /// The values of `reward`, starting from `guess`, which has a last 0 for the ending.
+    pub fn values(&mut self, reward: &[f64], guess: &[f64], accuracy: f64, monitor: &mut Monitor) -> Vec<f64> {
+        let mut values = guess.to_vec();
+        self.0.solve(reward, &mut values, Accuracy::Absolute(accuracy), monitor);
+        values
+    }
+
+    /// The expected discounted visits to each state.
+    pub fn visits(&self, start: &[f64], guess: &[f64], accuracy: f64, monitor: &mut Monitor) -> Vec<f64> {
+        let mut visits = Self(Evaluator::of(self.0.chain.transposed())).values(start, guess, accuracy, monitor);
+        visits.iter_mut().for_each(|count| *count = count.max(0.0));
+        visits
+    }
+}

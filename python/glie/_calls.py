@@ -1,0 +1,100 @@
+"""What every call shares: keywords, settings, warnings and interruptions."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import inspect
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+
+from ._glie import InputError
+
+Path: TypeAlias = "str | os.PathLike[str]"
+Arguments = ParamSpec("Arguments")
+T = TypeVar("T")
+
+
+class StoppedShortWarning(RuntimeWarning):
+    """A solver stopped before its bound was within the tolerance. The bound that it reports is still true."""
+
+
+class AssumptionWarning(UserWarning):
+    """The answer depends on something that the log leaves open. The message names the setting that settles it."""
+
+
+class KeywordError(InputError, TypeError):
+    """A keyword that the call does not have."""
+
+
+def keywords(more: Iterable[str] = ()) -> Callable[[Callable[Arguments, T]], Callable[Arguments, T]]:
+    """Make a misspelt keyword name the right one. `more` lists those that `**settings` takes."""
+
+    def decorate(call: Callable[Arguments, T]) -> Callable[Arguments, T]:
+        parameters = inspect.signature(call).parameters.values()
+        known = {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD} | set(more)
+
+        @functools.wraps(call)
+        def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
+            for name in kwargs.keys() - known:
+                nearest = ["discount"] if name in ("gamma", "beta") else difflib.get_close_matches(name, known, 1)
+                advice = f"did you mean '{nearest[0]}'?" if nearest else f"it has {', '.join(sorted(known))}"
+                raise KeywordError(f"{call.__qualname__} has no keyword '{name}'; {advice}")
+            return call(*args, **kwargs)
+
+        return checked
+
+    return decorate
+
+
+def plain(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that were given, as Python's own types."""
+    return {name: _plain(name, value) for name, value in settings.items() if value is not None}
+
+
+def _plain(name: str, value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_plain(name, item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"{name} is {value}; it must be a finite number")
+    return value
+
+
+def whole(name: str, value: float | None, lowest: int = 1) -> int | None:
+    """A count that was given as a keyword."""
+    if value is not None and not (
+        isinstance(value, int | float | np.number) and lowest <= value < 2**63 and value % 1 == 0
+    ):
+        raise InputError(f"{name} is {value!r}; it must be a whole number of {lowest} or more")
+    return None if value is None else int(value)
+
+
+def thread_cap(threads: int | None) -> int:
+    """The native form of `threads`, where 0 means every core."""
+    return whole("threads", threads) or 0
+
+
+_partial: Any = None
+
+
+def partial_result() -> Any:
+    """The work so far of the last call that was cut short by Ctrl-C, or by an exception in your environment.
+
+    It is a `Solution`, `Plan`, `Run` or `Study` that says it is unfinished, or None if no call was cut short.
+    """
+    return _partial
+
+
+def unless_raised(result: T, raised: BaseException | None) -> T:
+    """The result; or if an exception cut the work short, that exception, with the result kept for `partial_result`."""
+    global _partial
+    if raised is None:
+        return result
+    _partial = result
+    raise raised

@@ -1,0 +1,116 @@
+"""From a log to a policy."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any, Literal, cast
+
+from . import _glie, _table
+from ._calls import AssumptionWarning, Path, keywords, thread_cap
+from ._executors import as_executor
+from ._labels import Naming
+from ._options import learn_settings
+from ._policy import as_native
+from ._results import Fit
+from ._table import Columns, Decimal
+
+
+class Counts:
+    """All that `fit` needs of a log. Counts add with `+`, save and pickle, so no row has to be read twice."""
+
+    def __init__(self, native: _glie.Counts) -> None:
+        self._native = native
+
+    @classmethod
+    def load(cls, path: Path) -> Counts:
+        """Load saved counts."""
+        return cls(_glie.Counts.load(path))
+
+    def save(self, path: Path) -> None:
+        """Save them atomically."""
+        self._native.save(path)
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(self._native.merged(other._native)) if isinstance(other, Counts) else NotImplemented
+
+    @property
+    def rows(self) -> int:
+        """How many rows were counted."""
+        return self._native.size()[0]
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes began."""
+        return self._native.size()[1]
+
+    def __repr__(self) -> str:
+        return "<Counts: {:,} rows, {:,} episodes, {:,} distinct transitions>".format(*self._native.size())
+
+
+def _count_part(reading: dict[str, Any], threads: int, part: Any) -> Counts:
+    return part if isinstance(part, Counts) else Counts(_glie.count(_table.source(part), reading, threads))
+
+
+@keywords()
+def count(
+    log: Any,
+    *,
+    columns: Columns | None = None,
+    decimal: Decimal | None = None,
+    sheet: str | None = None,
+    executor: Any = None,
+    threads: int | None = None,
+) -> Counts:
+    """Count a log: a path, a DataFrame, Arrow data, `Counts`, or a list of them that each hold whole episodes.
+
+    With an `executor`, its workers count the parts. The other settings are those of `Model.from_table`.
+    """
+    parts = list(log) if isinstance(log, list | tuple | Iterator) and not hasattr(log, "__arrow_c_stream__") else [log]
+    if not parts:
+        raise _glie.InputError("there is no log to count")
+    one = functools.partial(_count_part, _table.reading(columns, decimal, sheet), thread_cap(threads))
+    if executor is None:
+        return functools.reduce(operator.add, map(one, parts))
+    # A worker may have another working directory.
+    parts = [
+        os.path.abspath(os.path.expanduser(part)) if isinstance(part, str | os.PathLike) else part for part in parts
+    ]
+    return functools.reduce(operator.add, as_executor(executor).map(one, parts))
+
+
+@keywords()
+def fit(
+    log: Any,
+    discount: float | None = None,
+    *,
+    policy: Any = None,
+    method: Literal["cautious", "plain"] = "cautious",
+    dead_ends: Literal["auto", "ending", "cut-off"] = "auto",
+    start: Any = None,
+    seed: int = 0,
+    columns: Columns | None = None,
+    decimal: Decimal | None = None,
+    sheet: str | None = None,
+    executor: Any = None,
+    threads: int | None = None,
+) -> Fit:
+    """Find a policy for a log of `state`, `action`, `reward` and `next_state`, with an honest account of its worth.
+
+    `log` is anything that `count` takes. With `policy`, that one is judged instead. The cautious `method` discounts
+    what thin data promises; the plain one solves the counts as they are. `dead_ends` says what it means when a log that
+    marks no endings just stops. `start` gives values from one state, and `seed` decides which rows are held out.
+    """
+    settings = learn_settings(
+        {"discount": discount, "method": method, "dead_ends": dead_ends, "start": start, "seed": seed}
+    )
+    given = None if policy is None else as_native(policy, Naming())
+    _glie.fit(None, None, settings, 0)
+    counts = count(log, columns=columns, decimal=decimal, sheet=sheet, executor=executor, threads=threads)
+    result = Fit(cast(_glie.Outcome, _glie.fit(counts._native, given, settings, thread_cap(threads))), Naming())
+    for note in result.notes:
+        warnings.warn(note, AssumptionWarning, stacklevel=3)
+    return result

@@ -1,0 +1,259 @@
+"""Models."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays, _glie, _table, _toy_text
+from ._calls import Path, keywords, thread_cap, unless_raised, whole
+from ._glie import InputError
+from ._labels import Naming
+from ._options import learn_settings
+from ._table import Columns, Decimal, Table
+
+
+@dataclass
+class Functions:
+    """A problem's functions, as the native code calls them."""
+
+    start: Any
+    actions: Callable[[Any], Iterable[Any] | None]
+    transitions: Callable[[Any, Any], Iterable[tuple[float, Any, float]]]
+    naming: Naming
+    estimate: Callable[[Any], float] | None = None
+    reward_range: tuple[float, float] = (-np.inf, np.inf)
+
+    def __post_init__(self) -> None:
+        if not (callable(self.actions) and callable(self.transitions)):
+            raise InputError("actions and transitions must be functions, of the state and of the state and action")
+        self.label_state, self.label_action = self.naming.states.register, self.naming.actions.register
+
+
+class Model:
+    """A finite Markov decision process, validated once and never changed. Make one with a `from_` method."""
+
+    def __init__(self, native: _glie.Model, naming: Naming | None = None) -> None:
+        if not isinstance(native, _glie.Model):
+            raise InputError(
+                "make a model with Model.from_table, from_arrays, from_pairs, from_gymnasium or from_function"
+            )
+        self._native = native
+        self._naming = naming or Naming()
+
+    @classmethod
+    @keywords()
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        columns: Columns | None = None,
+        decimal: Decimal | None = None,
+        sheet: str | None = None,
+        threads: int | None = None,
+    ) -> Model:
+        """Read rows of `state`, `action`, `next_state`, `probability` and `reward` (or `cost`).
+
+        `table` is the path of a CSV, Parquet or `.xlsx` file, a DataFrame, Arrow data or a dict of columns. `columns`
+        maps roles to other names, as in `{"state": ["x", "y"]}`. `decimal` and `sheet` settle what a file leaves open.
+        """
+        return cls(
+            _glie.model_from_table(_table.source(table), _table.reading(columns, decimal, sheet), thread_cap(threads))
+        )
+
+    @classmethod
+    @keywords()
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any,
+        *,
+        allowed: Any = None,
+        terminal: Any = None,
+        order: Literal["ass", "sas"] = "ass",
+        cost: bool = False,
+    ) -> Model:
+        """Take pymdptoolbox's arrays: `P[a][s, s']`, dense or sparse, and `R` of shape (S,), (S, A) or (A, S, S).
+
+        A reward of -inf forbids an action, as does False in `allowed`, which is (S, A). `terminal` lists the states
+        that end the episode: they are worth their own R(s) if `R` is (S,), and otherwise 0. With `order="sas"` the
+        arrays are (S, A, S), as in QuantEcon's product form. With `cost`, `R` is minimised, and +inf forbids.
+        """
+        native = _arrays.from_arrays(P, R, allowed, terminal, order, cost)
+        return cls(native.as_costs() if cost else native)
+
+    @classmethod
+    @keywords()
+    def from_pairs(cls, R: Any, P: Any, states: Any, actions: Any, *, cost: bool = False) -> Model:
+        """Take QuantEcon's pair form: row i of `R` and `P` is for `states[i]` and `actions[i]`, in any order."""
+        native = _arrays.from_pairs(R, P, states, actions, cost)
+        return cls(native.as_costs() if cost else native)
+
+    @classmethod
+    def from_gymnasium(cls, env: Any) -> Model:
+        """Take an environment's table `P`, with its start distribution and time limit; or a bare `P`.
+
+        It refuses where it can tell that the table is not the environment.
+        """
+        return cls(
+            _toy_text.from_table(env) if isinstance(env, Mapping | Sequence) else _toy_text.from_environment(env)
+        )
+
+    @classmethod
+    @keywords()
+    def from_function(
+        cls,
+        start: Any,
+        actions: Callable[[Any], Iterable[Any] | None],
+        transitions: Callable[[Any, Any], Iterable[tuple[float, Any, float]]],
+        *,
+        max_states: int | None = None,
+        cost: bool = False,
+    ) -> Model:
+        """List the states that can be reached from `start`, which may be any hashable values.
+
+        `actions(s)` gives the actions, none where `s` is terminal. `transitions(s, a)` gives
+        `(probability, next_state, reward)` triples. It stops with an error past `max_states`, 2,000,000 by default.
+        """
+        naming = Naming()
+        native = _glie.model_from_rules(Functions(start, actions, transitions, naming), whole("max_states", max_states))
+        return cls(native.as_costs() if cost else native, naming)
+
+    @classmethod
+    def from_map(cls, text: str) -> Model:
+        """Build a grid world from a map: `.` open, `#` wall, `S` start, `G` goal, `H` hole, `C` cliff, or a number."""
+        return cls(_glie.model_from_map(text))
+
+    @classmethod
+    @keywords()
+    def from_rollouts(cls, env: Any, *, steps: int = 100_000, seed: int = 0, bins: Any = None) -> Model:
+        """Estimate a model by acting at random for `steps` steps. Continuous observations are cut into `bins`.
+
+        A policy solved from it takes the bins along. It is only as true as the counts: check it with `rollouts`.
+        """
+        from ._problems import as_live
+
+        settings = learn_settings({"agent": "model-based", "discount": 0, "steps": steps, "seed": seed, "bins": bins})
+        native = unless_raised(*_glie.learn(as_live(env), {**settings, "measurements": 0}, None, 0)).model()
+        if native is None:
+            raise InputError(f"{steps} steps are too few to estimate a model")
+        return cls(native.without_discount())
+
+    @keywords()
+    def replace(
+        self,
+        *,
+        start: Any = None,
+        discount: float | None = None,
+        episode_limit: int | None = None,
+        name: str | None = None,
+        variables: Sequence[str] | None = None,
+    ) -> Model:
+        """The same model with some of what surrounds it changed. The tables are shared, not copied.
+
+        `start` is a state, a mapping from states to probabilities, or an array of them. `discount` applies when a call
+        gives none. `variables` names the parts of a tuple state, for the axes of pictures.
+        """
+        if start is None or isinstance(start, Mapping | np.ndarray | list):
+            starts = (
+                None
+                if start is None
+                else [(int(at), float(chance)) for at, chance in enumerate(self._per_state("start", start)) if chance]
+            )
+        else:
+            starts = [(self.index(start), 1.0)]
+        limit = whole("episode_limit", episode_limit)
+        return Model(
+            self._native.replaced(starts, discount, limit, name, list(variables) if variables else None), self._naming
+        )
+
+    def _per_state(self, name: str, values: Any) -> NDArray[np.float64]:
+        """One number for each state, from an array or from a mapping, which leaves the others 0."""
+        states = self._native.size()[0]
+        if hasattr(values, "items"):
+            array = np.zeros(states)
+            array[[self.index(state) for state, _ in values.items()]] = _arrays.numbers(
+                name, [value for _, value in values.items()]
+            )
+            return array
+        array = _arrays.numbers(name, values)
+        if array.shape != (states,):
+            raise InputError(
+                f"{name} has the shape {array.shape}; it must have one number for each of the {states} states"
+            )
+        return array
+
+    @functools.cached_property
+    def states(self) -> list[Any]:
+        """The states, in the order of every array."""
+        return self._naming.states.decode_all(self._native.states())
+
+    @functools.cached_property
+    def actions(self) -> list[Any]:
+        """The actions of all states together, in the order of the columns of `q`."""
+        return self._naming.actions.decode_all(self._native.actions())
+
+    def index(self, state: Any) -> int:
+        """The place of `state` in `states`."""
+        return self._native.index(self._naming.states.encode(state))
+
+    def actions_in(self, state: Any) -> list[Any]:
+        """The actions that `state` allows; none if it is terminal."""
+        return [self.actions[action] for action in self._native.actions_in(self.index(state))]
+
+    @property
+    def start(self) -> NDArray[np.float64]:
+        """The chance of beginning in each state. Where none was given, all that offer a choice are equally likely."""
+        indices, chances = zip(*self._native.start(), strict=True)
+        return np.bincount(indices, chances, self._native.size()[0]).astype(np.float64)
+
+    @property
+    def name(self) -> str | None:
+        """Its name, if it has one."""
+        return self._native.about()[0]
+
+    @property
+    def discount(self) -> float | None:
+        """The discount that it brings with it, if any."""
+        return self._native.about()[1]
+
+    @property
+    def episode_limit(self) -> int | None:
+        """The step at which simulated episodes are cut short. Values ignore it."""
+        return self._native.about()[2]
+
+    @property
+    def is_cost(self) -> bool:
+        """Whether it holds costs, which are minimised and reported as costs."""
+        return self._native.about()[3]
+
+    @property
+    def table(self) -> Table:
+        """One row for each transition."""
+        return Table(self._native.table(), self._naming)
+
+    def save(self, path: Path) -> None:
+        """Save `table` as `.csv`, `.csv.gz` or `.parquet`. Pickle also keeps the start, limit and discount."""
+        self.table.save(path)
+
+    def to_gymnasium(self) -> Any:
+        """The model as a Gymnasium environment, whose observations and actions are places in `states` and `actions`.
+
+        `info["action_mask"]` says which actions are allowed; any other acts as the state's first. Costs are negated.
+        """
+        from ._environment import ModelEnvironment
+
+        return ModelEnvironment(self._native)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._native, self._naming)
+
+    def __repr__(self) -> str:
+        states, actions, transitions = self._native.size()
+        name = f" {self.name}" if self.name else ""
+        return f"<Model{name}: {states:,} states, {actions:,} actions, {transitions:,} transitions>"

@@ -1,0 +1,137 @@
+"""Policies."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _glie
+from ._calls import Path, whole
+from ._labels import Naming
+from ._table import Table
+
+
+class Policy(Mapping[Any, Any]):
+    """A read-only mapping from states to actions. `policy(observation)` acts on a raw observation.
+
+    It has no entry for a terminal state or one that it never saw, and is taken to act uniformly at random there.
+    Make one from any mapping, in which an action may also be a mapping from actions to probabilities.
+    """
+
+    def __init__(self, choices: Mapping[Any, Any]) -> None:
+        self._naming = Naming()
+        self._native = _from_mapping(choices, self._naming.states.register, self._naming.actions.register)
+
+    @classmethod
+    def _of(cls, native: _glie.Policy, naming: Naming) -> Policy:
+        policy = cls.__new__(cls)
+        policy._native, policy._naming = native, naming
+        return policy
+
+    @classmethod
+    def load(cls, path: Path) -> Policy:
+        """Load a saved policy, or any table with the columns `state` and `action`."""
+        return cls._of(_glie.Policy.load(path), Naming())
+
+    def save(self, path: Path) -> None:
+        """Save it atomically: as `.parquet`, which keeps the labels' types, bins and tiles, or as `.csv`."""
+        self._native.save(path)
+
+    def __call__(self, observation: Any, steps_left: int | None = None) -> Any:
+        """The action for a raw observation. It always finds one."""
+        action = self._native.act(self._naming.states.encode(observation), whole("steps_left", steps_left))
+        return self._naming.actions.decode(action)
+
+    def __getitem__(self, state: Any) -> Any:
+        return next(iter(self.probabilities(state)))
+
+    def probabilities(self, state: Any) -> dict[Any, float]:
+        """The chance of each action in `state`, the likeliest first."""
+        self._ensure_listed()
+        choices = self._native.choices(self._naming.states.encode(state))
+        if not choices:
+            raise KeyError(state)
+        return {self._naming.actions.decode(action): chance for action, chance in choices}
+
+    def __iter__(self) -> Iterator[Any]:
+        self._ensure_listed()
+        return iter(self._naming.states.decode_all(self._native.states()))
+
+    def __len__(self) -> int:
+        return len(self._native)
+
+    def __bool__(self) -> bool:
+        return self._native.has_tiles() or len(self) > 0
+
+    def _ensure_listed(self) -> None:
+        if self._native.has_tiles():
+            raise TypeError("a policy over continuous observations has no states to list; call policy(observation)")
+
+    def at(self, steps_left: int) -> Policy:
+        """With a horizon, the policy when this many steps are left."""
+        return Policy._of(self._native.at(whole("steps_left", steps_left) or 0), self._naming)
+
+    @property
+    def horizon(self) -> int | None:
+        """The horizon that it was made for, if that is finite."""
+        return self._native.horizon()
+
+    @property
+    def bin_edges(self) -> list[list[float]] | None:
+        """For a policy over bins, the edges between those of each measurement."""
+        return self._native.bin_edges()
+
+    @property
+    def table(self) -> Table:
+        """Its entries, as they are saved."""
+        self._ensure_listed()
+        return Table(self._native.table(), self._naming)
+
+    def __repr__(self) -> str:
+        if self._native.has_tiles():
+            return "Policy(over tiles)"
+        shown = [f"{state!r}: {self[state]!r}" for state in itertools.islice(self, 8)]
+        return "Policy({" + ", ".join(shown + [f"… {len(self) - 8:,} more"] * (len(self) > 8)) + "})"
+
+
+def _from_mapping(choices: Mapping[Any, Any], state_label: Any, action_label: Any) -> _glie.Policy:
+    entries = [
+        (state_label(state), action_label(action), chance)
+        for state, choice in choices.items()
+        for action, chance in (choice.items() if isinstance(choice, Mapping) else [(choice, 1.0)])
+    ]
+    return _glie.Policy.of(entries)
+
+
+def as_native(policy: Any, naming: Naming, model: Any = None) -> _glie.Policy:
+    """A policy in any form that the verbs take. Arrays and functions need the `model` whose states they cover."""
+    if isinstance(policy, str | os.PathLike):
+        return _glie.Policy.load(policy)
+    if isinstance(policy, Policy) and not (
+        policy._naming.states.opaque and policy._naming is not naming and policy.horizon is None
+    ):
+        return policy._native
+    if isinstance(policy, Policy):
+        policy = {state: policy.probabilities(state) for state in policy}
+    elif hasattr(policy, "items"):
+        policy = dict(policy.items())
+    elif policy is None:
+        policy = {}
+    elif model is None:
+        raise _glie.InputError(f"a policy is a mapping from states to actions, not {type(policy).__name__}")
+    elif callable(policy):
+        policy = {state: policy(state) for state in model.states if model.actions_in(state)}
+    elif not hasattr(policy, "__len__") or len(policy) != len(model.states):
+        raise _glie.InputError(
+            f"a policy is a mapping, a function, or one action for each of the {len(model.states)} states"
+        )
+    elif isinstance(policy, np.ndarray) and policy.shape[1:] == (len(model.actions),):
+        rows = ({model.actions[action]: float(row[action]) for action in np.flatnonzero(row)} for row in policy)
+        policy = dict(zip(model.states, rows, strict=True))
+    else:
+        policy = dict(zip(model.states, policy, strict=True))
+    return _from_mapping(policy, naming.states.encode, naming.actions.encode)

@@ -1,0 +1,126 @@
+"""Built-in problems, and the forms other than a model that a problem can take."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, overload
+
+from . import _glie, _spaces
+from ._calls import Path, keywords, whole
+from ._glie import InputError
+from ._labels import Naming
+from ._model import Functions, Model
+from ._table import Table
+
+
+class Simulator:
+    """A built-in problem with continuous observations. It runs natively, and is given to `learn` or `rollouts`."""
+
+    def __init__(self, native: _glie.Simulator) -> None:
+        self._native = native
+
+    @property
+    def name(self) -> str:
+        """Its name in `problems()`."""
+        return self._native.name()
+
+    def step(self, state: Sequence[float], action: int) -> tuple[list[float], float, bool]:
+        """The next state, the reward, and whether the episode ends."""
+        return self._native.step(list(state), action)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return problem, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"<Simulator {self.name}>"
+
+
+class Rules:
+    """A problem given as functions, which `solve` explores outward from the start without listing every state.
+
+    The first three arguments are those of `Model.from_function`. It also needs a bound on what unexplored states are
+    worth: `estimate(s)`, which must never be below the true value of `s`, or the `reward_range` of a step, or both.
+    """
+
+    @keywords()
+    def __init__(
+        self,
+        start: Any,
+        actions: Callable[[Any], Iterable[Any] | None],
+        transitions: Callable[[Any, Any], Iterable[tuple[float, Any, float]]],
+        *,
+        estimate: Callable[[Any], float] | None = None,
+        reward_range: tuple[float, float] = (-float("inf"), float("inf")),
+    ) -> None:
+        self._naming = Naming()
+        low, high = reward_range
+        self._native: Functions | _glie.Puzzle = Functions(
+            start, actions, transitions, self._naming, estimate, (low, high)
+        )
+
+    @keywords()
+    def to_model(self, *, max_states: int | None = None) -> Model:
+        """List every state, if there are no more than `max_states`."""
+        return Model(_glie.model_from_rules(self._native, whole("max_states", max_states)), self._naming)
+
+
+@overload
+def problem(name: Literal["cart-pole", "mountain-car"]) -> Simulator: ...  # type: ignore[overload-overlap]
+@overload
+def problem(name: Literal["sliding-puzzle"], **parameters: float | bool) -> Rules: ...  # type: ignore[overload-overlap]
+@overload
+def problem(name: Path, **parameters: float | bool) -> Model: ...
+def problem(name: Path, **parameters: float | bool) -> Model | Simulator | Rules:
+    """A built-in problem, such as `problem("forest", states=100)`, or the one in a model table or grid map."""
+    typed = ",".join(f"{parameter}={value}" for parameter, value in parameters.items())
+    native = _glie.problem(f"{name}{',' if ':' in str(name) else ':'}{typed}" if typed else os.path.expanduser(name))
+    if not isinstance(native, _glie.Puzzle):
+        return Model(native) if isinstance(native, _glie.Model) else Simulator(native)
+    rules = Rules.__new__(Rules)
+    rules._native, rules._naming = native, Naming()
+    return rules
+
+
+def problems() -> Table:
+    """The built-in problems, with their discounts and parameters."""
+    return Table(_glie.problems())
+
+
+def resolved(given: Any) -> Any:
+    """The problem that a name or a path stands for. Anything else is returned as it is."""
+    return problem(given) if isinstance(given, str | os.PathLike) else given
+
+
+def as_model(given: Any) -> Model:
+    """A model, from anything that has a table."""
+    given = resolved(given)
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, Rules):
+        return given.to_model()
+    if _spaces.is_environment(given):
+        return Model.from_gymnasium(given)
+    if isinstance(given, Simulator):
+        raise InputError(f"{given.name} has continuous observations, so it has no table; use learn or rollouts")
+    raise InputError(f"a model is needed, not {type(given).__name__}; make one with a Model.from_ method")
+
+
+def as_live(given: Any) -> _glie.Gymnasium | _glie.Simulator:
+    """The native form of something that is stepped."""
+    given = resolved(given)
+    if isinstance(given, Simulator):
+        return given._native
+    if _spaces.is_environment(given):
+        return _spaces.adapt(given)
+    advice = "; a model is evaluated exactly, with evaluate" if isinstance(given, Model) else ""
+    raise InputError(f"a Gymnasium environment is needed, not {type(given).__name__}{advice}")
+
+
+def as_subject(given: Any) -> tuple[_glie.Model | _glie.Gymnasium | _glie.Simulator, Model | None]:
+    """The native form of anything that can be simulated, and the model if it is one."""
+    given = resolved(given)
+    if isinstance(given, Simulator) or _spaces.is_environment(given):
+        return as_live(given), None
+    model = as_model(given)
+    return model._native, model
