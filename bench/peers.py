@@ -53,27 +53,27 @@ def quantecon_runs(model, discount):
 
 
 def to_storm(model, goals=()):
-    builder = stormpy.SparseMatrixBuilder(model.n_pairs, model.n_states, len(model.next), True, True, model.n_states)
+    builder = stormpy.datastructures.SparseMatrixBuilder(model.n_pairs, model.n_states, len(model.next), True, True, model.n_states)
     pairs = np.repeat(np.arange(model.n_pairs), np.diff(model.pair_ptr))
     builder.add_next_values(pairs.tolist(), model.next.tolist(), model.prob.tolist(), model.state_ptr[:-1].tolist())
-    labels = stormpy.storage.StateLabeling(model.n_states)
+    labels = stormpy.models.StateLabeling(model.n_states)
     for name, states in (("init", [0]), ("goal", goals)):
         labels.add_label(name)
         for state in states:
             labels.add_label_to_state(name, int(state))
     # Storm's reachability rewards must not be negative, so those are given as costs.
-    rewards = stormpy.SparseRewardModel(
+    rewards = stormpy.models.SparseRewardModel(
         optional_state_action_reward_vector=(-model.reward if len(goals) else model.reward).tolist()
     )
-    return stormpy.storage.SparseMdp(stormpy.SparseModelComponents(builder.build(), labels, {"": rewards}))
+    return stormpy.models.SparseMdp(stormpy.models.SparseModelComponents(builder.build(), labels, {"": rewards}))
 
 
 def storm_run(storm, formula, method=None):
     settings = stormpy.Environment()
-    solver = settings.solver_environment.minmax_solver_environment
+    solver = settings.solver().min_max()
     solver.precision, solver.relative_termination_criterion = stormpy.Rational(TOLERANCE), False
     if method:
-        settings.solver_environment.set_force_sound()
+        settings.solver().force_soundness = True
         solver.method = method
     query = stormpy.parse_properties(formula)[0]
     return lambda: stormpy.model_checking(storm, query, extract_scheduler=True, environment=settings)
@@ -102,6 +102,6 @@ def fastest(model, storm, discount, truth):
         (model.n_states <= 2000 and len(model.next) < 20_000) or sweeps * len(model.next) * 1e-9 < 3 * best[0]
     ):
         seconds, result = best_time(storm_run(storm(), f"Rmax=? [ Cdiscount={discount} ]"), least=2)
-        if error(model, result.get_values(), discount, truth) <= TOLERANCE:
+        if error(model, result.get_value_vector(), discount, truth) <= TOLERANCE:
             best = min(best, (seconds, "Storm"))
     return best

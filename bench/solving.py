@@ -70,9 +70,9 @@ def undiscounted():
         storm, times = peers.to_storm(neutral, np.flatnonzero(is_goal)), []
         for method in ("optimistic_value_iteration", "sound_value_iteration", "interval_iteration", "topological"):
             seconds, result = best_time(
-                peers.storm_run(storm, 'Rmin=? [ F "goal" ]', getattr(stormpy.MinMaxMethod, method))
+                peers.storm_run(storm, 'Rmin=? [ F "goal" ]', getattr(stormpy.environments.MinMaxMethod, method.upper()))
             )
-            assert np.abs(np.array(result.get_values()) + solution.values).max() <= 1e-5
+            assert np.abs(np.array(result.get_value_vector()) + solution.values).max() <= 1e-5
             times.append((seconds, method.replace("_", " ")))
         row(name, 1e3 * own, 1e3 * min(times)[0], min(times)[1], min(times)[0] / own)
 

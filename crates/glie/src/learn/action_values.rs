@@ -100,7 +100,12 @@ impl ActionValues {
     /// Q(s,a) ← Q(s,a) + α (target - Q(s,a)), after a real try of the action.
     #[inline(always)]
     pub fn update(&mut self, state: State, action: usize, target: f64) {
-        let alpha = self.count(state, action);
-        self.add(state, action, alpha * (target - self.get(state, action)));
+        self.table.update(state, action, |tries, q| {
+            let alpha = self.alpha.at(tries);
+            let change = alpha * (target - q);
+            self.gauges.alpha += alpha;
+            self.gauges.change += change.abs();
+            q + change
+        });
     }
 }

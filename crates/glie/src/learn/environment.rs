@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::exploration::any_of;
 use crate::{Label, Labels, Result, invalid};
 
-/// The random number generator: xoshiro256++, named so that a seed means the same in every release.
-pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
+/// The random number generator: SplitMix64, named so that a seed means the same in every release.
+pub type Rng = rand_xoshiro::SplitMix64;
 
 /// The numbers of a continuous observation.
 pub type Point = SmallVec<[f64; 8]>;

@@ -20,8 +20,8 @@ struct Column {
 }
 
 pub(crate) struct Simulator {
-    first_pair: Vec<u32>,
-    /// The first column of each pair, and how many it has. The start distribution comes last.
+    /// The first column of each state, and how many each of its actions has. Giving them all as many lets the column be
+    /// drawn before the action is known. The start distribution comes last.
     tables: Vec<[u32; 2]>,
     columns: Vec<Column>,
 }
@@ -29,28 +29,35 @@ pub(crate) struct Simulator {
 impl Simulator {
     pub fn new(model: &Model) -> Result<Self> {
         let dynamics = model.dynamics();
-        limits::ensure_fits(32.0 * dynamics.next.len() as f64, "simulating this model", "solve it instead")?;
+        let width = |state: usize| dynamics.pairs(state).map(|pair| dynamics.outcomes(pair).len()).max().unwrap_or(0);
+        let size: usize = (0..dynamics.states()).map(|state| width(state) * dynamics.pairs(state).len()).sum();
+        limits::ensure_at_most(size as f64, limits::TRANSITIONS, "transitions to simulate")?;
+        limits::ensure_fits(32.0 * size as f64, "simulating this model", "solve it instead")?;
         let is_final: Vec<_> = (0..=dynamics.states()).map(|state| dynamics.is_final(state)).collect();
-        let tables = Vec::with_capacity(model.pair_count() + 1);
         let start = model.start();
-        let columns = Vec::with_capacity(dynamics.next.len() + start.len());
-        let mut simulator = Self { first_pair: dynamics.first_pair.clone(), tables, columns };
+        let mut simulator = Self { tables: Vec::with_capacity(dynamics.states() + 1), columns: Vec::with_capacity(size + start.len()) };
         let mut scratch = Default::default();
-        for (state, pair) in dynamics.all_pairs() {
-            let outcomes = dynamics.outcomes(pair).map(|outcome| {
-                let mut next = dynamics.next[outcome];
-                if is_final[next as usize] {
-                    next = OVER | model.outcome(state, pair, outcome).next.unwrap_or(dynamics.end()) as u32;
-                }
-                (dynamics.probability[outcome], next, model.outcome_reward(pair, outcome))
-            });
-            simulator.add_table(outcomes, &mut scratch);
+        for state in 0..dynamics.states() {
+            let width = width(state);
+            simulator.tables.push([simulator.columns.len() as u32, width as u32]);
+            for pair in dynamics.pairs(state) {
+                let outcomes = dynamics.outcomes(pair).map(|outcome| {
+                    let mut next = dynamics.next[outcome];
+                    if is_final[next as usize] {
+                        next = OVER | model.outcome(state, pair, outcome).next.unwrap_or(dynamics.end()) as u32;
+                    }
+                    (dynamics.probability[outcome], next, model.outcome_reward(pair, outcome))
+                });
+                let padding = outcomes.clone().map(|(_, next, reward)| (0.0, next, reward)).cycle();
+                simulator.add_table(outcomes.chain(padding).take(width), &mut scratch);
+            }
         }
         let running = start.iter().filter(|&&(state, _)| !dynamics.is_over(state as usize));
         let total: f64 = running.clone().map(|start| start.1).sum();
         if total == 0.0 {
             invalid!("every episode would begin in a terminal state; give another start");
         }
+        simulator.tables.push([simulator.columns.len() as u32, running.clone().count() as u32]);
         simulator.add_table(running.map(|&(state, chance)| (chance / total, state, 0.0)), &mut scratch);
         Ok(simulator)
     }
@@ -68,7 +75,6 @@ impl Simulator {
             mass.push(chance);
         }
         let columns = &mut self.columns[first..];
-        self.tables.push([first as u32, columns.len() as u32]);
         for (index, mass) in mass.iter_mut().enumerate() {
             *mass *= columns.len() as f64;
             if *mass < 1.0 { light.push(index) } else { heavy.push(index) }
@@ -85,13 +91,18 @@ impl Simulator {
         mass.clear();
     }
 
+    /// Whether draws mostly miss the CPU's own cache.
+    pub fn is_large(&self) -> bool {
+        size_of_val(&self.columns[..]) > 1 << 20
+    }
+
     #[inline(always)]
-    fn draw(&self, table: usize, rng: &mut Rng) -> (u32, f64) {
+    fn draw(&self, table: usize, action: usize, rng: &mut Rng) -> (u32, f64) {
         let [first, count] = self.tables[table];
         let scaled = u128::from(rng.next_u64()) * u128::from(count);
-        let column = &self.columns[first as usize + (scaled >> 64) as usize];
+        let column = &self.columns[first as usize + (scaled >> 64) as usize + action * count as usize];
         let second = scaled as u64 >= column.threshold;
-        (std::hint::select_unpredictable(second, column.next[1], column.next[0]), column.reward[usize::from(second)])
+        (column.next[usize::from(second)], column.reward[usize::from(second)])
     }
 }
 
@@ -99,12 +110,12 @@ impl Simulator {
 impl World<State> for &Simulator {
     #[inline]
     fn reset(&mut self, rng: &mut Rng) -> Result<State> {
-        Ok(self.draw(self.tables.len() - 1, rng).0 as State)
+        Ok(self.draw(self.tables.len() - 1, 0, rng).0 as State)
     }
 
     #[inline(always)]
     fn step(&mut self, &from: &State, action: usize, rng: &mut Rng) -> Result<Step<State>> {
-        let (next, reward) = self.draw(self.first_pair[from] as usize + action, rng);
+        let (next, reward) = self.draw(from, action, rng);
         Ok(match next & OVER {
             0 => Step { observation: next as State, reward, episode: Episode::Running },
             _ => Step { observation: (next & !OVER) as State, reward, episode: Episode::Terminated },

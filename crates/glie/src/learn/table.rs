@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::State;
 use super::exploration::{Choices, among_best};
+use crate::jagged::NONE;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Header {
     first: u32,
     actions: u32,
-    best: u32,
+    /// The best action twice, or the two that tie. The second is `NONE` if more do.
+    best: [u32; 2],
     max: f64,
     /// No other action is above this. It equals `max` only when actions tie.
     runner_up: f64,
@@ -45,7 +47,7 @@ impl Header {
         self.first as usize..(self.first + self.actions) as usize
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn rank(&mut self, cells: &[Cell]) {
         let (mut best, mut max, mut runner_up) = (0, f64::NEG_INFINITY, f64::NEG_INFINITY);
         for (&Cell { q, .. }, action) in cells[self.pairs()].iter().zip(0..) {
@@ -54,7 +56,46 @@ impl Header {
             best = select_unpredictable(q > max, action, best);
             max = if q > max { q } else { max };
         }
-        (self.best, self.max, self.runner_up) = (best, max, runner_up);
+        let mut tied = cells[self.pairs()].iter().zip(0..).filter(|&(cell, action)| cell.q == max && action != best);
+        let second = if runner_up < max { best } else { tied.next().filter(|_| tied.next().is_none()).map_or(NONE, |(_, action)| action) };
+        (self.best, self.max, self.runner_up) = ([best, second], max, runner_up);
+    }
+}
+
+/// One pair, looked up once.
+struct Entry<'a> {
+    header: &'a mut Header,
+    cells: &'a mut [Cell],
+    pair: usize,
+    action: u32,
+}
+
+impl Entry<'_> {
+    #[inline(always)]
+    fn count(&mut self) -> f64 {
+        self.header.visits += 1.0;
+        self.cells[self.pair].tries += 1.0;
+        self.cells[self.pair].tries
+    }
+
+    /// The row is only searched when the best action may have changed, which is rare, so the next choice of action need
+    /// not wait for this update.
+    #[inline(always)]
+    fn set(self, update: impl FnOnce(f64) -> f64) {
+        let Self { header, cells, pair, action } = self;
+        let (before, was_best) = (cells[pair].q, action == header.best[0]);
+        let q = update(before);
+        cells[pair].q = q;
+        let stands = match was_best {
+            true => header.runner_up < std::mem::replace(&mut header.max, q) && header.runner_up < q,
+            false => {
+                header.runner_up = if q > header.runner_up { q } else { header.runner_up };
+                header.runner_up < header.max
+            }
+        };
+        if !stands && q != before {
+            header.rank(cells);
+        }
     }
 }
 
@@ -63,7 +104,7 @@ impl Table {
         let first = self.cells.len() as u32;
         self.cells.extend(initial.map(|q| Cell { q, tries: 0.0 }));
         let actions = self.cells.len() as u32 - first;
-        let mut header = Header { first, actions, best: 0, max: 0.0, runner_up: 0.0, visits: 1.0 };
+        let mut header = Header { first, actions, best: [0; 2], max: 0.0, runner_up: 0.0, visits: 1.0 };
         header.rank(&self.cells);
         self.headers.push(header);
     }
@@ -91,35 +132,34 @@ impl Table {
         TableRow { header: &self.headers[state], all_cells: &self.cells }
     }
 
+    #[inline(always)]
+    fn entry(&mut self, state: State, action: usize) -> Entry<'_> {
+        let header = &mut self.headers[state];
+        Entry { pair: header.first as usize + action, action: action as u32, header, cells: &mut self.cells }
+    }
+
     /// Counts a try of the action, and returns how many it has now had.
     #[inline(always)]
     pub fn count(&mut self, state: State, action: usize) -> f64 {
-        let header = &mut self.headers[state];
-        let cell = &mut self.cells[header.first as usize + action];
-        header.visits += 1.0;
-        cell.tries += 1.0;
-        cell.tries
+        self.entry(state, action).count()
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, state: State, action: usize, q: f64) {
+        self.entry(state, action).set(|_| q);
     }
 
     #[inline(always)]
     pub fn add(&mut self, state: State, action: usize, change: f64) {
-        self.set(state, action, self.row(state).q(action) + change);
+        self.entry(state, action).set(|q| q + change);
     }
 
-    /// Sets Q(s,a). The row is only searched when the best action may have changed, which is rare, so the
-    /// next choice of action need not wait for this update.
+    /// Counts a try of the action, and sets Q(s,a) to `update(tries, q)`.
     #[inline(always)]
-    pub fn set(&mut self, state: State, action: usize, q: f64) {
-        let header = &mut self.headers[state];
-        let cell = &mut self.cells[header.first as usize + action];
-        cell.q = q;
-        let mut standing = [header.runner_up, header.max];
-        standing[usize::from(action as u32 == header.best)] = cell.q;
-        header.runner_up = if standing[0] > header.runner_up { standing[0] } else { header.runner_up };
-        header.max = standing[1];
-        if header.runner_up >= header.max {
-            header.rank(&self.cells);
-        }
+    pub fn update(&mut self, state: State, action: usize, update: impl FnOnce(f64, f64) -> f64) {
+        let mut entry = self.entry(state, action);
+        let tries = entry.count();
+        entry.set(|q| update(tries, q));
     }
 
     /// Adds `change` to every Q.
@@ -157,8 +197,8 @@ impl Choices for TableRow<'_> {
 
     #[inline(always)]
     fn greedy(self, luck: u32) -> usize {
-        if self.header.runner_up < self.header.max {
-            return self.header.best as usize;
+        if self.header.best[1] != NONE {
+            return self.header.best[(luck >> 31) as usize] as usize;
         }
         let cells = &self.all_cells[self.header.pairs()];
         among_best(cells.len(), |action| cells[action].q, self.header.max, luck)

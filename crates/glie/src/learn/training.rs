@@ -131,6 +131,23 @@ impl ForAgents for Stretch<'_, '_> {
     type Output = Result<()>;
 
     fn apply<A: Agent>(self, agents: &mut [&mut A]) -> Result<()> {
+        let (mut simulator, until) = (self.simulator, self.walks[0].1);
+        let is_in_step = |(walk, own): &(&mut Walk<State>, Until)| (walk.totals.steps, own.steps, own.episodes) == (self.walks[0].0.totals.steps, until.steps, u64::MAX);
+        if simulator.is_large() && self.walks.iter().all(is_in_step) && let ([a, b, c, d], [(w, _), (x, _), (y, _), (z, _)]) = (&mut *agents, &mut *self.walks) {
+            // Each step waits on memory, so runs that take turns fill each other's waits.
+            return pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    for _ in w.totals.steps..until.steps {
+                        w.step(&mut simulator, *a)?;
+                        x.step(&mut simulator, *b)?;
+                        y.step(&mut simulator, *c)?;
+                        z.step(&mut simulator, *d)?;
+                    }
+                    Ok(())
+                },
+            );
+        }
         for (agent, (walk, until)) in agents.iter_mut().zip(self.walks) {
             alone(self.simulator, *agent, walk, *until)?;
         }
@@ -140,11 +157,16 @@ impl ForAgents for Stretch<'_, '_> {
 
 #[inline(never)]
 fn alone<A: Agent>(mut simulator: &Simulator, agent: &mut A, walk: &mut Walk<State>, until: Until) -> Result<()> {
-    // A local copy lets the generator and the counters live in registers.
-    let mut local = walk.clone();
-    let result = local.train(&mut simulator, agent, until);
-    *walk = local;
-    result
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        move || {
+            // A local copy lets the generator and the counters live in registers.
+            let mut local = walk.clone();
+            let result = local.train(&mut simulator, agent, until);
+            *walk = local;
+            result
+        },
+    )
 }
 
 impl Training {

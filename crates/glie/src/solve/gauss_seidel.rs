@@ -2,15 +2,15 @@
 
 use std::hint::select_unpredictable;
 
-use super::bellman::{Bellman, Extent, Iterate};
+use super::bellman::{Bellman, Iterate};
 use super::graph::Graph;
 use crate::Monitor;
 use crate::jagged::Jagged;
 
 /// The most work that a wave may do, in full sweeps. A model that needs more is better served by policy iteration.
-const WAVE_SWEEPS: usize = 60;
+pub(super) const WAVE_SWEEPS: usize = 60;
 /// Smaller models are solved exactly in the time of a few sweeps, so their wave only has to find a good policy.
-const SMALL_STATES: usize = 200;
+pub(super) const SMALL_STATES: usize = 200;
 
 pub(crate) struct GaussSeidel<'a> {
     bellman: Bellman<'a>,
@@ -52,48 +52,47 @@ impl<'a> GaussSeidel<'a> {
         }
     }
 
-    /// Sweeps a window that moves outward from the best endings: its front takes in a level of states each time, and
-    /// its back lets go of those that have settled to within `tolerance`. Values start low, so that actions that lead
-    /// towards the settled states win.
-    pub fn wave(&self, graph: &Graph, iterate: &mut Iterate, tolerance: f64, monitor: &mut Monitor) {
+    /// Sets every value low, so that in a wave the actions that lead towards settled states win.
+    pub fn start_low(&self, iterate: &mut Iterate) {
         let Bellman { dynamics, reward, discount, .. } = self.bellman;
-        let Jagged { starts: levels, items: order } = self.levels(graph);
-        let steps = (1.0 / (1.0 - discount)).min(dynamics.states() as f64);
         let chosen = iterate.policy.iter().filter_map(|&pair| reward.get(pair as usize));
-        let chosen = chosen.fold(Extent::ZERO, |extent, &reward| extent.with(reward));
-        for state in (0..dynamics.states()).filter(|&state| !dynamics.is_over(state)) {
-            iterate.values[state] = chosen.low * steps;
-        }
-        let horizon = if discount < 1.0 { 1.0 / (1.0 - discount) } else { 10.0 * levels.len() as f64 };
-        let settled = tolerance / (8.0 * horizon);
+        let low = chosen.fold(0.0, |low, &reward| reward.min(low)) * (1.0 / (1.0 - discount)).min(dynamics.states() as f64);
+        (0..dynamics.states()).filter(|&state| !dynamics.is_over(state)).for_each(|state| iterate.values[state] = low);
+    }
 
+    /// Sweeps a window that moves outward through `levels`: its front takes in a level each time, and its back lets go
+    /// of the states that move by no more than `settled`. Returns how many full sweeps that was worth.
+    pub fn wave(&self, levels: &Jagged<u32>, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> usize {
+        let Jagged { starts: levels, items: order } = levels;
         let sweeps = if order.len() < SMALL_STATES { WAVE_SWEEPS / 8 } else { WAVE_SWEEPS };
         let (mut back, mut level, mut work, mut checked) = (0, 0, 0, 0);
+        // The fronts of the last two passes. A state behind both has heard from the level after its own.
+        let mut fronts = [0; 2];
         while back < order.len() && (work < sweeps * order.len() || level + 1 < levels.len()) {
             // A window that has grown wide is not settling, and must hurry to reach the last state within the budget.
-            let front = levels[level] as usize;
-            let hurried = front + (front - back) * 2 / sweeps;
+            let hurried = fronts[1] + (fronts[1] - back) / sweeps;
             level = (level + 1).min(levels.len() - 1);
             while level + 1 < levels.len() && (levels[level] as usize) < hurried {
                 level += 1;
             }
-            let window = back..levels[level] as usize;
-            work += window.len();
-            for position in window {
-                let state = order[position] as usize;
-                let moved = self.relax(state, &mut iterate.values, &mut iterate.policy);
-                if position == back && moved <= settled.max(f64::EPSILON * iterate.values[state].abs()) {
+            let front = levels[level] as usize;
+            work += front - back;
+            for (position, &state) in (back..).zip(&order[back..front]) {
+                let moved = self.relax(state as usize, &mut iterate.values, &mut iterate.policy);
+                if position == back && back < fronts[0] && moved <= settled.max(f64::EPSILON * iterate.values[state as usize].abs()) {
                     back += 1;
                 }
             }
+            fronts = [fronts[1], front];
             if work >> 14 > std::mem::replace(&mut checked, work >> 14) && monitor.should_stop() {
-                return;
+                break;
             }
         }
+        work / order.len()
     }
 
     /// The states by their distance from the best place to end, then from any other ending, then the rest.
-    fn levels(&self, graph: &Graph) -> Jagged<u32> {
+    pub fn levels(&self, graph: &Graph) -> Jagged<u32> {
         let Bellman { dynamics, reward, .. } = self.bellman;
         let mut levels = Jagged::default();
         let mut placed = vec![false; dynamics.states()];

@@ -8,12 +8,12 @@ use std::cell::OnceCell;
 
 use super::bellman::{Bellman, Extent, Iterate, Sweep};
 use super::certify::{self, Undiscounted};
-use super::gauss_seidel::GaussSeidel;
+use super::gauss_seidel::{GaussSeidel, SMALL_STATES, WAVE_SWEEPS};
 use super::graph::{self, Graph};
 use super::job::{Answer, Job};
 use super::linear::{Accuracy, Evaluator};
 use super::{Method, Status};
-use crate::jagged::NONE;
+use crate::jagged::{Jagged, NONE};
 
 /// The sweeps with a fixed policy between two backups of modified policy iteration.
 pub(super) const POLICY_SWEEPS: usize = 20;
@@ -56,6 +56,8 @@ struct Iteration<'a, 'g> {
     is_warm: bool,
     evaluator: Option<Evaluator<'a>>,
     gauss_seidel: OnceCell<GaussSeidel<'a>>,
+    /// The order of the waves, for as long as they settle.
+    levels: Option<Jagged<u32>>,
     policy_reward: Vec<f64>,
 }
 
@@ -66,7 +68,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
             iterate.policy.copy_from_slice(policy);
         }
         let (gauss_seidel, policy_reward) = Default::default();
-        Self { bellman, graph, iterate, is_warm: policy.is_some(), evaluator: None, gauss_seidel, policy_reward }
+        Self { bellman, graph, iterate, is_warm: policy.is_some(), evaluator: None, levels: None, gauss_seidel, policy_reward }
     }
 
     fn graph(&self) -> &'g Graph<'g> {
@@ -85,7 +87,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
             _ => {}
         }
 
-        let (mut least_span, mut idle, mut refused_span) = (f64::INFINITY, 0, f64::INFINITY);
+        let ([mut least_span, mut last_span, mut refused_span], mut idle) = ([f64::INFINITY; 3], 0);
         for round in 0.. {
             let sweep = self.bellman.sweep(&mut self.iterate);
             let span = sweep.residual.span();
@@ -115,9 +117,15 @@ impl<'a, 'g> Iteration<'a, 'g> {
                 Method::GaussSeidel => self.sweep_in_place(),
                 Method::ModifiedPolicyIteration => self.sweep_policy(enough),
                 Method::PolicyIteration => self.evaluate(0.0, job),
-                Method::Auto => self.improve_and_evaluate(&sweep, round == 0, span < least_span, enough, job),
+                Method::Auto if self.levels.is_some() && span < 0.2 * last_span => self.wave(job),
+                Method::Auto => {
+                    // Rough evaluations could cycle, so they are only trusted while the residual falls.
+                    let is_progress = round < 2 || span < if round < 30 { last_span } else { least_span };
+                    self.levels = None;
+                    self.improve_and_evaluate(&sweep, round == 0, is_progress, enough, job);
+                }
             }
-            least_span = least_span.min(span);
+            (least_span, last_span) = (least_span.min(span), span);
         }
         unreachable!("the iterations are capped")
     }
@@ -140,9 +148,20 @@ impl<'a, 'g> Iteration<'a, 'g> {
             let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
             gauss_seidel.sweep(order.iter().map(|&state| state as usize), &mut self.iterate);
         } else if has_goal() && !graph::is_well_connected(dynamics) {
-            let (graph, gauss_seidel) =
-                (self.graph(), self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman)));
-            gauss_seidel.wave(graph, &mut self.iterate, job.tolerance, job.monitor);
+            let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
+            self.levels = Some(gauss_seidel.levels((self.graph)()));
+            gauss_seidel.start_low(&mut self.iterate);
+            self.wave(job);
+        }
+    }
+
+    fn wave(&mut self, job: &mut Job) {
+        let (Some(levels), Some(gauss_seidel)) = (&self.levels, self.gauss_seidel.get()) else { return };
+        let horizon = if self.bellman.discount < 1.0 { 1.0 / (1.0 - self.bellman.discount) } else { 10.0 * levels.len() as f64 };
+        let sweeps = gauss_seidel.wave(levels, &mut self.iterate, job.tolerance / (8.0 * horizon), job.monitor);
+        if std::env::var("DBG").is_ok() { eprintln!("wave {sweeps} levels {}", levels.len()); }
+        if sweeps >= WAVE_SWEEPS || levels.items.len() < SMALL_STATES {
+            self.levels = None;
         }
     }
 
@@ -160,7 +179,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
         let dynamics = self.bellman.dynamics;
         let mixes_fast = self.evaluator.as_ref().is_none_or(Evaluator::mixes_fast);
         // Where evaluating is dear, sweeps in place carry a change of action across many states for less.
-        if !mixes_fast && sweep.changed > 0 && is_progress && dynamics.next.len() < 64 * dynamics.states() {
+        if !mixes_fast && sweep.changed > 0 && dynamics.next.len() < 64 * dynamics.states() {
             self.sweep_in_place();
         } else {
             self.iterate.advance();

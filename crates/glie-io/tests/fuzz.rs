@@ -1,0 +1,111 @@
+//! Mangled input must give an answer or an error, never a panic. `PROPTEST_CASES` makes the search longer.
+
+use std::path::Path;
+
+use glie::learn::{BinSettings, Checkpoint, Init, Schedule};
+use glie::{Counts, FitSettings, Monitor, SolveSettings};
+use glie_io::{Kind, StudyFile, TableSettings};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+const PIECES: &[&[u8]] = &[
+    b",", b";", b"\t", b"\n", b"\r", b"\r\n", b"\"", b" ", b"-", b".", b"0", b"1", b"9999999999", b"1e308", b"nan", b"inf", b"/", b"%", b":",
+    b"|", b"=", b"#", b"(", b")", b"'", b"NA", b"\0", b"\x1f", b"\xff", b"\xef\xbb\xbf", b"\xff\xfe", "−é".as_bytes(), b"state", b"cost", b"count,",
+    b"done,", b"[", b"]", b"S", b"C",
+];
+
+/// The sample with a few pieces put in, bytes changed, and stretches cut out or repeated.
+fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let sample = sample.to_vec();
+    prop::collection::vec((any::<Index>(), 0..12usize, 0..5u8, select(PIECES), any::<u8>()), 1..6).prop_map(move |edits| {
+        let mut bytes = sample.clone();
+        for (place, length, kind, piece, byte) in edits {
+            let start = place.index(bytes.len() + 1);
+            let end = |length: usize| bytes.len().min(start + length);
+            let (cut, put) = match kind {
+                0 => (start..start, piece.to_vec()),
+                1 => (start..end(1), piece.to_vec()),
+                2 => (start..end(1), vec![byte]),
+                3 => (start..end(length), Vec::new()),
+                _ => (start..start, bytes[start..end(3 * length)].to_vec()),
+            };
+            bytes.splice(cut, put);
+        }
+        bytes
+    })
+}
+
+fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)).unwrap()
+}
+
+fn as_file(bytes: &[u8], name: &str, read: impl FnOnce(&Path)) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    read(&folder.path().join(name));
+}
+
+fn solve_problem(path: &Path) {
+    if let Ok(model) = glie_io::read_problem(path, &TableSettings::default(), &mut Monitor::default()).and_then(|problem| problem.into_model()) {
+        let solution = glie::solve(&model, &SolveSettings::discounted(0.9)).unwrap();
+        assert!(solution.values().iter().all(|value| value.is_finite()));
+        let _ = glie::solve(&model, &SolveSettings::discounted(1.0));
+        glie::solve(&model, &SolveSettings { average: true, ..SolveSettings::default() }).unwrap();
+    }
+}
+
+fn fit_log(path: &Path) {
+    let settings = FitSettings { discount: Some(0.9), ..FitSettings::default() };
+    let counts = glie_io::count_log(path.into(), &TableSettings::default(), &mut Monitor::default());
+    if let Ok(fit) = counts.and_then(|counts| glie::fit(&counts, None, &settings)) {
+        assert!(fit.interval.0 <= fit.value && fit.value <= fit.interval.1, "{fit:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn models(bytes in mangled(&sample("model.csv"))) {
+        as_file(&bytes, "model.csv", solve_problem);
+    }
+
+    #[test]
+    fn maps(bytes in mangled(&sample("world.map"))) {
+        as_file(&bytes, "world.txt", solve_problem);
+    }
+
+    #[test]
+    fn logs(bytes in prop_oneof![mangled(&sample("log.csv")), mangled(b"episode,step,s,a,r\n1,0,x,u,0\n2,0,x,v,1\n1,1,y,u,2\n2,1,y,u,0\n")]) {
+        as_file(&bytes, "log.csv", fit_log);
+    }
+
+    #[test]
+    fn policies(bytes in prop_oneof![mangled(&sample("policy-1.csv")), mangled(&sample("policy-1.parquet"))]) {
+        as_file(&bytes, "policy", |path| _ = glie_io::load_policy(path).map(|policy| glie_io::tables::policy(&policy)));
+    }
+
+    #[test]
+    fn studies(bytes in mangled(&sample("study.toml"))) {
+        as_file(&bytes, "study.toml", |path| drop(StudyFile::read(path)));
+    }
+
+    #[test]
+    fn saved_work(agent in mangled(&sample("agent-1.glie")), counts in mangled(&sample("counts-1.glie"))) {
+        let (whole_agent, whole_counts) = (sample("agent-1.glie"), sample("counts-1.glie"));
+        prop_assert_eq!(glie_io::from_bytes::<Checkpoint>(&mut &agent[..], Kind::Agent).is_ok(), agent.starts_with(&whole_agent));
+        prop_assert_eq!(glie_io::from_bytes::<Counts>(&mut &counts[..], Kind::Counts).is_ok(), counts.starts_with(&whole_counts));
+    }
+
+    #[test]
+    fn settings(bytes in select(&["linear:1:0.1", "1/n^0.7", "6,3:-1:1,-1|0|1", "optimistic"][..]).prop_flat_map(|typed| mangled(typed.as_bytes()))) {
+        let typed = String::from_utf8_lossy(&bytes);
+        if let Ok(schedule) = typed.parse::<Schedule>() {
+            prop_assert_eq!(schedule.to_string().parse::<Schedule>().unwrap().to_string(), schedule.to_string());
+        }
+        if let Ok(bins) = typed.parse::<BinSettings>() {
+            prop_assert_eq!(bins.to_string().parse::<BinSettings>().unwrap(), bins);
+        }
+        let _ = typed.parse::<Init>();
+    }
+}
