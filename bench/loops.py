@@ -59,7 +59,11 @@ def q_learning(cumulative, following, reward, ends, starts, limit, steps, seed):
         outcome = 0
         while cumulative[state, action, outcome] <= luck:
             outcome += 1
-        after, target, ended = following[state, action, outcome], reward[state, action, outcome], ends[state, action, outcome]
+        after, target, ended = (
+            following[state, action, outcome],
+            reward[state, action, outcome],
+            ends[state, action, outcome],
+        )
         if not ended:
             best = q[after, 0]
             for other in range(1, q.shape[1]):
@@ -97,7 +101,9 @@ def tiled_cart_pole(steps, seed, tilings=32, depth=17, fade=0.8 * DISCOUNT):
                     hashes[tiling] = np.uint32(hashes[tiling] + np.uint32(np.uint32(box) * multipliers[at, tiling]))
             q0 = q1 = np.float32(0)
             for tiling in range(tilings):
-                place = np.uint32(np.uint32(hashes[tiling] ^ (hashes[tiling] >> np.uint32(15))) * np.uint32(0x9E3779B1)) >> np.uint32(15)
+                place = np.uint32(
+                    np.uint32(hashes[tiling] ^ (hashes[tiling] >> np.uint32(15))) * np.uint32(0x9E3779B1)
+                ) >> np.uint32(15)
                 active[now, tiling] = place
                 q0, q1 = q0 + weights[place, 0], q1 + weights[place, 1]
             q[0], q[1] = q0, q1

@@ -5,8 +5,10 @@ import warnings
 
 import glie
 import numpy as np
+import scipy.sparse as sparse
 import stormpy
 from quantecon.markov import DiscreteDP
+from scipy.sparse.csgraph import dijkstra
 from timing import best_time
 
 TOLERANCE = 1e-6
@@ -46,14 +48,17 @@ def quantecon_runs(model, discount):
         problem = DiscreteDP(reward, matrix, discount, states, actions)
     for k in (20, 5, 100):
         yield f"QuantEcon MPI k={k}", lambda k=k: problem.solve("mpi", epsilon=TOLERANCE, max_iter=10**6, k=k).v
-    # Its sparse LU cannot be interrupted, and fills in for minutes where rows reach far.
-    reach = np.abs(model.next - np.repeat(states, np.diff(model.pair_ptr)))
-    if model.n_states <= 2000 or np.median(reach) < 0.02 * model.n_states or model.n_states * 4 > len(model.next) // 2:
+    # Its sparse LU cannot be interrupted, and fills in for minutes where a few steps lead everywhere.
+    graph = sparse.csr_matrix((model.prob, model.next, model.pair_ptr[model.state_ptr]), (model.n_states,) * 2)
+    reached = np.isfinite(dijkstra(graph, indices=0, unweighted=True, limit=8)).sum()
+    if model.n_states <= 3000 or reached < 3000:
         yield "QuantEcon PI", lambda: problem.solve("pi", max_iter=300).v
 
 
 def to_storm(model, goals=()):
-    builder = stormpy.datastructures.SparseMatrixBuilder(model.n_pairs, model.n_states, len(model.next), True, True, model.n_states)
+    builder = stormpy.datastructures.SparseMatrixBuilder(
+        model.n_pairs, model.n_states, len(model.next), True, True, model.n_states
+    )
     pairs = np.repeat(np.arange(model.n_pairs), np.diff(model.pair_ptr))
     builder.add_next_values(pairs.tolist(), model.next.tolist(), model.prob.tolist(), model.state_ptr[:-1].tolist())
     labels = stormpy.models.StateLabeling(model.n_states)
@@ -94,7 +99,7 @@ def fastest(model, storm, discount, truth):
             best = min(best, (min(first, best_time(run, least=2)[0]) if first < 1.5 * best[0] + 0.01 else first, name))
     # Storm iterates on values and cannot be interrupted, so it only runs where that could win.
     sweeps = (
-        min(20 / (1 - discount), 2000)
+        min(20 / (1 - discount), 300)
         if (np.diff(model.pair_ptr) == 1).any() and model.reward.max() <= 0
         else 20 / (1 - discount)
     )

@@ -4,12 +4,11 @@ import contextlib
 import io
 import sys
 
+import glie
 import gymnasium
 import numpy as np
 from bettermdptools.algorithms.rl import RL
 from timing import heading, row
-
-import glie
 
 SEEDS = 30
 # Each task's mark, and the steps within which 90% of seeds should reach it.
@@ -48,16 +47,28 @@ def scaled(name, scale):
 
 def steps_to_mark(model, mark, steps, agent="auto"):
     """Each seed's first measured step at the mark, and whether it is there at the end."""
-    trials = glie.compare(model, agents=[agent], discount=0.99, steps=steps, seeds=SEEDS, mark=mark, measurements=50).trials
+    trials = glie.compare(
+        model, agents=[agent], discount=0.99, steps=steps, seeds=SEEDS, mark=mark, measurements=50
+    ).trials
     return trials["steps_to_mark"], trials["share_of_optimal"] >= mark
 
 
 def auto(title, tasks):
-    columns = "budget", "median steps", "90% of seeds", "seeds still there at the budget", "90% with rewards x 0.001", "x 1000"
+    columns = (
+        "budget",
+        "median steps",
+        "90% of seeds",
+        "seeds still there at the budget",
+        "90% with rewards x 0.001",
+        "x 1000",
+    )
     heading(title, "task", *columns)
     for name, (mark, budget) in tasks.items():
         runs = [steps_to_mark(scaled(name, scale), mark, budget) for scale in (1, 0.001, 1000)]
-        quantiles = [f"{np.quantile(steps, share, method='inverted_cdf'):,.0f}" for steps, share in [(runs[0][0], 0.5), *((run[0], 0.9) for run in runs)]]
+        quantiles = [
+            f"{np.quantile(steps, share, method='inverted_cdf'):,.0f}"
+            for steps, share in [(runs[0][0], 0.5), *((run[0], 0.9) for run in runs)]
+        ]
         row(name, f"{budget:,}", *quantiles[:2], f"{runs[0][1].sum()} of {SEEDS}", *quantiles[2:])
 
 
@@ -88,7 +99,12 @@ def peer_steps(registered, model, mark, budget, seed):
 
 def plain_q_learning():
     heading("Median steps of Q-learning with no settings", "task", f"glie, {SEEDS} seeds", "bettermdptools, 7 seeds")
-    tasks = [("frozen-lake-4x4", "FrozenLake-v1", 50_000), ("frozen-lake-8x8", "FrozenLake8x8-v1", 500_000), ("taxi", "Taxi-v4", 150_000), ("cliff-walking", "CliffWalking-v1", 75_000)]
+    tasks = [
+        ("frozen-lake-4x4", "FrozenLake-v1", 50_000),
+        ("frozen-lake-8x8", "FrozenLake8x8-v1", 500_000),
+        ("taxi", "Taxi-v4", 150_000),
+        ("cliff-walking", "CliffWalking-v1", 75_000),
+    ]
     for name, registered, budget in tasks:
         model, mark = glie.problem(name), TASKS[name][0]
         peer = np.median([peer_steps(registered, model, mark, budget, seed) for seed in range(7)])
@@ -96,9 +112,13 @@ def plain_q_learning():
 
 
 def control():
-    heading("Gymnasium's control tasks with no settings, 10 seeds", "environment", "steps", "median return", "worst seed")
+    heading(
+        "Gymnasium's control tasks with no settings, 10 seeds", "environment", "steps", "median return", "worst seed"
+    )
     for name, steps in (("CartPole-v1", 200_000), ("MountainCar-v0", 200_000), ("Acrobot-v1", 500_000)):
-        returns = glie.compare(lambda n=name: gymnasium.make(n), agents=["auto"], discount=0.99, steps=steps, seeds=10).trials["episode_return"]
+        returns = glie.compare(
+            lambda n=name: gymnasium.make(n), agents=["auto"], discount=0.99, steps=steps, seeds=10
+        ).trials["episode_return"]
         row(name, f"{steps:,}", np.median(returns), returns.min())
 
 

@@ -70,7 +70,9 @@ def undiscounted():
         storm, times = peers.to_storm(neutral, np.flatnonzero(is_goal)), []
         for method in ("optimistic_value_iteration", "sound_value_iteration", "interval_iteration", "topological"):
             seconds, result = best_time(
-                peers.storm_run(storm, 'Rmin=? [ F "goal" ]', getattr(stormpy.environments.MinMaxMethod, method.upper()))
+                peers.storm_run(
+                    storm, 'Rmin=? [ F "goal" ]', getattr(stormpy.environments.MinMaxMethod, method.upper())
+                )
             )
             assert np.abs(np.array(result.get_value_vector()) + solution.values).max() <= 1e-5
             times.append((seconds, method.replace("_", " ")))

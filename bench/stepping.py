@@ -1,13 +1,12 @@
 """The speed of learning, against compiled loops and against Gymnasium alone."""
 
+import glie
 import gymnasium
 import loops
 import numpy as np
 import peers
 from models import garnet
 from timing import best_time, heading, row
-
-import glie
 
 CONSTANT = {"agent": "q-learning", "alpha": loops.ALPHA, "epsilon": loops.EPSILON}
 
@@ -30,7 +29,11 @@ def tabular():
         peer, peer_policy = numba_step(model, steps)
         own, run = best_time(lambda m=model, n=steps: glie.learn(m, discount=0.99, steps=n, **CONSTANT))
         usual, _ = best_time(lambda m=model, n=steps: glie.learn(m, discount=0.99, steps=n, agent="q-learning"))
-        many, _ = best_time(lambda m=model, n=steps // 4: glie.compare(m, discount=0.99, steps=n, seeds=16, agents={"q": CONSTANT}, threads=1))
+        many, _ = best_time(
+            lambda m=model, n=steps // 4: glie.compare(
+                m, discount=0.99, steps=n, seeds=16, agents={"q": CONSTANT}, threads=1
+            )
+        )
         # Both must have learned, or the race means nothing.
         begun = run.random_value + (run.optimal_value - run.random_value) / 10
         assert min(run.value, glie.evaluate(model, peer_policy, 0.99).start_value) > begun
@@ -38,13 +41,19 @@ def tabular():
 
 
 def auto():
-    heading("The cost of an auto step, in steps of the numba loop on FrozenLake 8x8", "model", "100,000 steps", "1M steps")
+    heading(
+        "The cost of an auto step, in steps of the numba loop on FrozenLake 8x8", "model", "100,000 steps", "1M steps"
+    )
     peer, _ = numba_step(glie.problem("frozen-lake-8x8"), 20_000_000)
-    names = "frozen-lake-4x4 frozen-lake-8x8 taxi cliff-walking river-swim river-swim:states=20 deep-sea:size=20 forest:states=10 blackjack"
+    names = "frozen-lake-4x4 frozen-lake-8x8 taxi cliff-walking river-swim river-swim:states=20"
+    names += " deep-sea:size=20 forest:states=10 blackjack"
     models = {name: glie.problem(name) for name in names.split()}
     models["garnet, 100,000 states"] = peers.to_glie(garnet(100_000, actions=4, successors=3))
     for name, model in models.items():
-        runs = [min(glie.learn(model, discount=0.99, steps=steps).seconds for _ in range(2)) / steps for steps in (100_000, 1_000_000)]
+        runs = [
+            min(glie.learn(model, discount=0.99, steps=steps).seconds for _ in range(2)) / steps
+            for steps in (100_000, 1_000_000)
+        ]
         row(name, *(seconds / peer for seconds in runs))
 
 

@@ -8,13 +8,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import glie
 import gymnasium
 import numpy as np
 import pytest
 from conftest import COMMAND, SAMPLES, answer
 from distributed import Client, LocalCluster
-
-import glie
 
 AGENTS = {"auto": {}, "q": {"agent": "q-learning", "alpha": [0.05, 0.5]}}
 
@@ -23,7 +22,11 @@ def trials(study):
     return study.trials.to_pandas().drop(columns="seconds")
 
 
-@pytest.mark.parametrize("problem", ["frozen-lake-4x4", "forest:states=30000", lambda: gymnasium.make("FrozenLake-v1")], ids=["small", "large", "live"])
+@pytest.mark.parametrize(
+    "problem",
+    ["frozen-lake-4x4", "forest:states=30000", lambda: gymnasium.make("FrozenLake-v1")],
+    ids=["small", "large", "live"],
+)
 def test_a_trial_equals_learn_whatever_runs_it(problem):
     settings = {"discount": 0.9, "steps": 1500}
     study = glie.compare(problem, agents=AGENTS, seeds=8, **settings)
@@ -36,7 +39,12 @@ def test_a_trial_equals_learn_whatever_runs_it(problem):
 
 
 def test_the_best_setting_is_confirmed_on_fresh_seeds():
-    study = glie.compare("frozen-lake-4x4", agents={"q": {"agent": "q-learning", "epsilon": [0.0, 0.5], "alpha": [0.001, 0.1]}}, steps=30_000, seeds=6)
+    study = glie.compare(
+        "frozen-lake-4x4",
+        agents={"q": {"agent": "q-learning", "epsilon": [0.0, 0.5], "alpha": [0.001, 0.1]}},
+        steps=30_000,
+        seeds=6,
+    )
     table = trials(study)
     searched, confirmed = table[~table["confirmation"]], table[table["confirmation"]]
     assert len(searched) == 24 and list(confirmed["seed"]) == list(range(6, 12))
@@ -48,16 +56,27 @@ def test_the_best_setting_is_confirmed_on_fresh_seeds():
 def test_agents_are_told_apart_only_when_they_differ():
     agents = {"one": {"agent": "sarsa"}, "twin": {"agent": "sarsa", "alpha": "harmonic:31"}, "auto": {}}
     study = glie.compare("frozen-lake-4x4", agents=agents, steps=3000)
-    clear = {frozenset(pair): is_clear for *pair, is_clear in study.comparisons.to_pandas()[["ahead", "behind", "clear"]].to_numpy()}
+    clear = {
+        frozenset(pair): is_clear
+        for *pair, is_clear in study.comparisons.to_pandas()[["ahead", "behind", "clear"]].to_numpy()
+    }
     assert study.best == "auto" and clear[frozenset(["auto", "one"])] and not clear[frozenset(["one", "twin"])]
     assert "Cannot be told apart" in repr(study)
 
 
 def test_flags_a_file_and_python_describe_the_same_study():
     from_file = answer("compare", SAMPLES / "study.toml")["trials"]
-    from_flags = answer("compare", "river-swim", "--steps", 200, "--seeds", 3, "--agent", "auto", "--agent", "q-learning:alpha=0.1,0.5")["trials"]
-    from_python = glie.compare("river-swim", steps=200, seeds=3, agents={"auto": {}, "q": {"agent": "q-learning", "alpha": [0.1, 0.5]}})
-    assert [trial["regret"] for trial in from_file] == [trial["regret"] for trial in from_flags] == list(from_python.trials["regret"])
+    from_flags = answer(
+        "compare", "river-swim", "--steps", 200, "--seeds", 3, "--agent", "auto", "--agent", "q-learning:alpha=0.1,0.5"
+    )["trials"]
+    from_python = glie.compare(
+        "river-swim", steps=200, seeds=3, agents={"auto": {}, "q": {"agent": "q-learning", "alpha": [0.1, 0.5]}}
+    )
+    assert (
+        [trial["regret"] for trial in from_file]
+        == [trial["regret"] for trial in from_flags]
+        == list(from_python.trials["regret"])
+    )
 
 
 def test_finished_trials_survive_a_kill_and_stale_ones_are_not_reused():
@@ -80,7 +99,14 @@ def test_finished_trials_survive_a_kill_and_stale_ones_are_not_reused():
 def test_a_changed_environment_is_not_mistaken_for_the_old_one():
     values = []
     for slippery in (True, False, False):
-        study = glie.compare(lambda s=slippery: gymnasium.make("FrozenLake-v1", is_slippery=s), agents=["auto"], discount=0.9, steps=500, seeds=2, output="study")
+        study = glie.compare(
+            lambda s=slippery: gymnasium.make("FrozenLake-v1", is_slippery=s),
+            agents=["auto"],
+            discount=0.9,
+            steps=500,
+            seeds=2,
+            output="study",
+        )
         values.append((study.trials["value"][0], study.trials["seconds"][0]))
     assert values[0][0] < values[1][0] and values[1] == values[2]
 
@@ -94,13 +120,18 @@ class Fragile(gymnasium.Wrapper):
 
 def test_a_failed_trial_loses_no_others():
     with pytest.warns(RuntimeWarning, match="1 trial failed.*unlucky"):
-        study = glie.compare(lambda: Fragile(gymnasium.make("Blackjack-v1")), agents=["auto"], discount=1, steps=200, seeds=4)
+        study = glie.compare(
+            lambda: Fragile(gymnasium.make("Blackjack-v1")), agents=["auto"], discount=1, steps=200, seeds=4
+        )
     assert list(np.isnan(study.trials["value"])) == [False, True, False, False]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_trials_and_counts():
     options = {"problem": "taxi", "agents": AGENTS, "seeds": 8, "steps": 300_000}
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         victim, killed = next(iter(client.run(os.getpid).items())), threading.Event()
 
         def kill_when_busy():

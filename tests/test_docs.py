@@ -39,7 +39,9 @@ def test_the_examples_run(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    assert [link for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()) if not (page.parent / link).exists()] == []
+    assert [
+        link for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()) if not (page.parent / link).exists()
+    ] == []
 
 
 def test_the_course_study_runs():

@@ -6,6 +6,7 @@ import resource
 import signal
 from pathlib import Path
 
+import glie
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -13,13 +14,15 @@ import pyarrow.parquet as parquet
 import pytest
 from conftest import SAMPLES, answer, command, refusal, write
 
-import glie
-
-MODEL, LOG, MAP, POLICY, STUDY = ((SAMPLES / name).read_text() for name in ("model.csv", "log.csv", "world.map", "policy-1.csv", "study.toml"))
+MODEL, LOG, MAP, POLICY, STUDY = (
+    (SAMPLES / name).read_text() for name in ("model.csv", "log.csv", "world.map", "policy-1.csv", "study.toml")
+)
 
 
 def cells(change):
-    return lambda text: "".join(",".join(change(line.split(","), row)) + "\n" for row, line in enumerate(text.splitlines()))
+    return lambda text: "".join(
+        ",".join(change(line.split(","), row)) + "\n" for row, line in enumerate(text.splitlines())
+    )
 
 
 TEXT_FORMS = {
@@ -44,7 +47,13 @@ TABLE_FORMS = {
     "title": lambda text: "The state, the action and so on\nMarch, 2027\n\n" + text,
     "unnamed index": cells(lambda row, at: [str(at - 1) if at else "", *row]),
     "extra and reordered columns": cells(lambda row, at: [*row[::-1], '"a, ""b""\nc"' if at else "note"]),
-    "other spellings": lambda text: text.replace("next_state", "Next State").replace("reward", "R").replace("true", "YES").replace("false", "0").replace("action", "ACTION"),
+    "other spellings": lambda text: (
+        text.replace("next_state", "Next State")
+        .replace("reward", "R")
+        .replace("true", "YES")
+        .replace("false", "0")
+        .replace("action", "ACTION")
+    ),
     "joined files": lambda text: text + text.splitlines()[0],
 }
 
@@ -52,7 +61,11 @@ TABLE_FORMS = {
 @pytest.mark.parametrize("form", TABLE_FORMS)
 def test_a_table_reads_the_same_however_it_was_saved(form):
     saved = TABLE_FORMS[form]
-    assert glie.Model.from_table(write("model.csv", saved(MODEL))).table.to_pandas().equals(glie.Model.from_table(SAMPLES / "model.csv").table.to_pandas())
+    assert (
+        glie.Model.from_table(write("model.csv", saved(MODEL)))
+        .table.to_pandas()
+        .equals(glie.Model.from_table(SAMPLES / "model.csv").table.to_pandas())
+    )
     assert glie.fit(write("log.csv", saved(LOG)), 0.9).to_dict() == glie.fit(SAMPLES / "log.csv", 0.9).to_dict()
     assert glie.Policy.load(write("policy.csv", saved(POLICY))) == glie.Policy.load(SAMPLES / "policy-1.csv")
 
@@ -78,15 +91,23 @@ def test_a_workbook_reads_like_its_csv():
 
 
 def test_labels_and_probabilities_as_typed():
-    model = glie.Model.from_table(write("model.csv", "s,a,s',p,cost\n3,é,3.0,1/3,1\n3.0,é,1000000000000,66.7%,1\n−2,北,NA,1,5\n"))
+    model = glie.Model.from_table(
+        write("model.csv", "s,a,s',p,cost\n3,é,3.0,1/3,1\n3.0,é,1000000000000,66.7%,1\n−2,北,NA,1,5\n")
+    )
     assert model.states == [-2, 3, 10**12] and model.actions == ["é", "北"]
     assert glie.solve(model, 1).values == pytest.approx([5, 1.5, 0], abs=1e-3)
-    spanning = glie.Model.from_table(write("model.csv", "x,y,do,next_x,next_y,pay\n0,a,go,1,a,2\n1,a,go,,,3\n"), columns={"state": ["x", "y"], "action": "do", "reward": "pay"})
+    spanning = glie.Model.from_table(
+        write("model.csv", "x,y,do,next_x,next_y,pay\n0,a,go,1,a,2\n1,a,go,,,3\n"),
+        columns={"state": ["x", "y"], "action": "do", "reward": "pay"},
+    )
     assert glie.solve(spanning, 1).table.to_pandas().set_index("state")["value"].to_dict() == {(0, "a"): 5, (1, "a"): 3}
 
 
 def test_a_large_table_keeps_its_line_numbers_and_its_order():
-    rows = [f'"s\n{state}",go,"s\n{state + 1}",{state % 7}' if state > 90_000 else f"{state},go,{state + 1},1" for state in range(200_000)]
+    rows = [
+        f'"s\n{state}",go,"s\n{state + 1}",{state % 7}' if state > 90_000 else f"{state},go,{state + 1},1"
+        for state in range(200_000)
+    ]
     text = "state,action,next_state,reward\n" + "\n".join(rows) + "\n"
     models = [glie.Model.from_table(write("model.csv", text), threads=threads) for threads in (1, 2)]
     assert models[0].states == models[1].states and len(models[0].states) == 200_002
@@ -97,7 +118,10 @@ def test_a_large_table_keeps_its_line_numbers_and_its_order():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (MODEL.replace("0.6", "0.5"), "model.csv: line 4: state 'worn', action 'run': the probabilities of its 2 outcomes sum to 0.9"),
+        (
+            MODEL.replace("0.6", "0.5"),
+            "model.csv: line 4: state 'worn', action 'run': the probabilities of its 2 outcomes sum to 0.9",
+        ),
         (MODEL.replace("0.1", "-0.1"), "line 3: state 'good', action 'run': the probability is -0.1"),
         (MODEL.replace("-5.25", "inf"), "line 6: state 'worn', action 'repair': the reward is inf"),
         (MODEL.replace("-5.25", "lots"), "line 6, column 'reward': 'lots' is not a number"),
@@ -189,9 +213,20 @@ def test_a_full_disk_or_a_kill_leaves_the_old_file_whole():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     write("log.csv", "old")
-    assert "log.csv: cannot be written" in refusal("simulate", "taxi", "-o", "log.csv", preexec_fn=lambda: small_disk(signal.SIG_IGN))
+    assert "log.csv: cannot be written" in refusal(
+        "simulate", "taxi", "-o", "log.csv", preexec_fn=lambda: small_disk(signal.SIG_IGN)
+    )
     assert os.listdir() == ["log.csv"]
-    command("simulate", "taxi", "--steps", "1e9", "-o", "log.csv", status=-signal.SIGKILL, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (1, 1)))
+    command(
+        "simulate",
+        "taxi",
+        "--steps",
+        "1e9",
+        "-o",
+        "log.csv",
+        status=-signal.SIGKILL,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (1, 1)),
+    )
     assert Path("log.csv").read_text() == "old"
 
 
@@ -225,13 +260,23 @@ def test_every_format_version_still_opens():
 
 def test_damaged_and_newer_files_are_refused_by_name():
     saved = (SAMPLES / "agent-1.glie").read_bytes()
-    for content, message in [(saved[:-1], "damaged"), (saved[:99] + b"?" + saved[100:], "damaged"), (saved[:4] + b"\x63" + saved[5:], "newer glie")]:
+    for content, message in [
+        (saved[:-1], "damaged"),
+        (saved[:99] + b"?" + saved[100:], "damaged"),
+        (saved[:4] + b"\x63" + saved[5:], "newer glie"),
+    ]:
         with pytest.raises(ValueError, match=f"agent.glie: .*{message}"):
             glie.learn("river-swim", resume=write("agent.glie", content))
     with pytest.raises(ValueError, match="another problem"):
         glie.learn("forest", resume=SAMPLES / "agent-1.glie")
-    table, about = parquet.read_table(SAMPLES / "policy-1.parquet"), parquet.read_metadata(SAMPLES / "policy-1.parquet").metadata[b"glie"]
-    for changed, text, message in [(table[1:], about, "damaged"), (table, about.replace(b'"format":1', b'"format":2'), "newer glie")]:
+    table, about = (
+        parquet.read_table(SAMPLES / "policy-1.parquet"),
+        parquet.read_metadata(SAMPLES / "policy-1.parquet").metadata[b"glie"],
+    )
+    for changed, text, message in [
+        (table[1:], about, "damaged"),
+        (table, about.replace(b'"format":1', b'"format":2'), "newer glie"),
+    ]:
         parquet.write_table(changed.replace_schema_metadata({"glie": text}), "policy.parquet")
         with pytest.raises(ValueError, match=f"policy.parquet: .*{message}"):
             glie.Policy.load("policy.parquet")

@@ -2,12 +2,11 @@
 
 import warnings
 
+import glie
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import answer, command, write
-
-import glie
 
 LAKE = glie.problem("frozen-lake-4x4")
 
@@ -34,7 +33,9 @@ def test_the_interval_holds_and_the_policy_is_better():
     fits = [glie.fit(glie.simulate(LAKE, behaviour, epsilon=0.3, steps=5000, seed=seed), 0.99) for seed in range(100)]
     truths = np.array([glie.evaluate(LAKE, fit.policy).start_value for fit in fits])
     assert sum(fit.interval[0] <= truth <= fit.interval[1] for fit, truth in zip(fits, truths, strict=True)) >= 92
-    logging = {state: {action: 0.075 + 0.7 * (action == best) for action in range(4)} for state, best in behaviour.items()}
+    logging = {
+        state: {action: 0.075 + 0.7 * (action == best) for action in range(4)} for state, best in behaviour.items()
+    }
     logged = glie.evaluate(LAKE, logging).start_value
     assert np.mean([fit.logged_value for fit in fits]) == pytest.approx(logged, abs=0.01)
     assert truths.min() > logged and sum(fit.verdict == "better" for fit in fits) > 90
@@ -45,7 +46,12 @@ def test_no_improvement_is_claimed_where_actions_make_no_difference():
     def noise(seed):
         rng = np.random.default_rng(seed)
         states = rng.integers(10, size=3001)
-        return {"state": states[:-1], "action": rng.integers(5, size=3000), "reward": rng.normal(size=3000), "next_state": states[1:]}
+        return {
+            "state": states[:-1],
+            "action": rng.integers(5, size=3000),
+            "reward": rng.normal(size=3000),
+            "next_state": states[1:],
+        }
 
     fits = [glie.fit(noise(seed), 0.9) for seed in range(100)]
     assert sum(fit.verdict == "better" for fit in fits) <= 5
@@ -54,7 +60,13 @@ def test_no_improvement_is_claimed_where_actions_make_no_difference():
 
 
 def test_a_lucky_rare_action_does_not_win():
-    rows = {"state": ["s"] * 3, "action": ["usual", "usual", "rare"], "reward": [1, 0, 1], "next_state": [None] * 3, "count": [700, 300, 1]}
+    rows = {
+        "state": ["s"] * 3,
+        "action": ["usual", "usual", "rare"],
+        "reward": [1, 0, 1],
+        "next_state": [None] * 3,
+        "count": [700, 300, 1],
+    }
     assert [glie.fit(rows, 1, method=method).policy["s"] for method in ("cautious", "plain")] == ["usual", "rare"]
     advice = glie.fit(rows, 1).table.to_pandas().iloc[0]
     assert (advice["rows"], advice["state_rows"], advice["usual_action"]) == (1000, 1001, "usual")
@@ -83,21 +95,35 @@ def test_every_layout_of_a_log_gives_the_same_fit(log):
 
 def test_costs_and_states_over_several_columns(log):
     expected = glie.fit(log, 0.99)
-    spread = log.assign(row=log["state"] // 4, col=log["state"] % 4, next_row=log["next_state"] // 4, next_col=log["next_state"] % 4, cost=-log["reward"])
+    spread = log.assign(
+        row=log["state"] // 4,
+        col=log["state"] % 4,
+        next_row=log["next_state"] // 4,
+        next_col=log["next_state"] % 4,
+        cost=-log["reward"],
+    )
     fit = glie.fit(spread.drop(columns=["state", "next_state", "reward"]), 0.99, columns={"state": ["row", "col"]})
     assert fit.policy == {divmod(state, 4): action for state, action in expected.policy.items()}
-    assert (*fit.interval, fit.improvement) == pytest.approx((-expected.interval[1], -expected.interval[0], expected.improvement))
+    assert (*fit.interval, fit.improvement) == pytest.approx(
+        (-expected.interval[1], -expected.interval[0], expected.improvement)
+    )
 
 
 def test_a_cut_off_episode_is_not_an_ending():
     rows = pd.DataFrame({"episode": np.repeat(range(50), 3), "state": 0, "action": 0, "reward": 1.0})
-    for marked in (rows.assign(terminated=False), rows.assign(truncated=[False, False, True] * 50), rows.assign(next_state=0)):
+    for marked in (
+        rows.assign(terminated=False),
+        rows.assign(truncated=[False, False, True] * 50),
+        rows.assign(next_state=0),
+    ):
         assert glie.fit(marked, 0.9).logged_value == pytest.approx(10)
     with pytest.warns(glie.AssumptionWarning, match="dead-ends"):
         unsure = glie.fit(rows, 0.9)
     with warnings.catch_warnings(action="error"):
         ended, cut = (glie.fit(rows, 0.9, dead_ends=reading).logged_value for reading in ("ending", "cut-off"))
-    assert (ended, cut) == pytest.approx((1 / (1 - 0.9 * 2 / 3), 10)) and unsure.interval[0] < ended < cut < unsure.interval[1]
+    assert (ended, cut) == pytest.approx((1 / (1 - 0.9 * 2 / 3), 10)) and unsure.interval[
+        0
+    ] < ended < cut < unsure.interval[1]
 
 
 def test_a_given_policy_is_judged_and_its_gaps_are_told(log):
@@ -114,10 +140,23 @@ def test_counts_take_new_rows_without_the_old_ones(log):
     today.to_parquet("today.parquet")
     tomorrow.to_csv("tomorrow.csv.gz")
     command("fit", "today.parquet", "--counts", "counts.glie")
-    updated = answer("fit", "tomorrow.csv.gz", "--counts", "counts.glie", "--discount", 0.99, "-o", "policy.csv", "--model", "model.csv")
+    updated = answer(
+        "fit",
+        "tomorrow.csv.gz",
+        "--counts",
+        "counts.glie",
+        "--discount",
+        0.99,
+        "-o",
+        "policy.csv",
+        "--model",
+        "model.csv",
+    )
     expected = glie.fit(log, 0.99)
     assert updated["interval"] == pytest.approx(expected.interval) and glie.Policy.load("policy.csv") == expected.policy
-    assert same(glie.fit(glie.Counts.load("counts.glie"), 0.99), glie.fit(glie.count(today) + glie.count(tomorrow), 0.99))
+    assert same(
+        glie.fit(glie.Counts.load("counts.glie"), 0.99), glie.fit(glie.count(today) + glie.count(tomorrow), 0.99)
+    )
     assert glie.solve("model.csv", 0.99).values == pytest.approx(glie.solve(expected.model).values)
 
 

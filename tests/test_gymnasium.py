@@ -3,18 +3,19 @@
 import collections
 import pickle
 
+import glie
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
-import glie
-
 
 def transitions(model):
     table, chances = model.table, collections.Counter()
-    for *key, chance in zip(*(table[name] for name in ("state", "action", "next_state", "reward", "terminated", "probability")), strict=True):
+    for *key, chance in zip(
+        *(table[name] for name in ("state", "action", "next_state", "reward", "terminated", "probability")), strict=True
+    ):
         chances[tuple(key)] += chance
     return chances
 
@@ -45,7 +46,11 @@ def test_native_simulators_agree_step_for_step(name, registered):
     endings = 0
     for _ in range(5000):
         state = list(env.state)
-        action = int(rng.integers(env.action_space.n)) if name == "cart-pole" or rng.random() < 0.2 else 2 * int(state[1] >= 0)
+        action = (
+            int(rng.integers(env.action_space.n))
+            if name == "cart-pole" or rng.random() < 0.2
+            else 2 * int(state[1] >= 0)
+        )
         _, reward, terminated, _, _ = env.step(action)
         assert own.step(state, action) == (pytest.approx(list(env.state), abs=1e-12), reward, terminated)
         endings += terminated and bool(env.reset())
@@ -96,7 +101,13 @@ class Corridor(gymnasium.Env):
     def step(self, action):
         assert action == 6 or (action == 5 and self.cell > 0)
         self.cell, self.steps = self.cell + (1 if action == 6 else -1), self.steps + 1
-        return self.show(self.cell), np.float32(self.cell == 3), self.cell == 3, self.cell == 3, {"action_mask": [self.cell > 0, True, False]}
+        return (
+            self.show(self.cell),
+            np.float32(self.cell == 3),
+            self.cell == 3,
+            self.cell == 3,
+            {"action_mask": [self.cell > 0, True, False]},
+        )
 
 
 @pytest.mark.parametrize(
@@ -136,7 +147,10 @@ def test_blackjack_is_estimated_and_tried():
 
 
 def test_an_interval_from_rollouts_holds_when_success_is_rare():
-    env, truth = glie.problem("frozen-lake-4x4").to_gymnasium(), glie.evaluate("frozen-lake-4x4", {}, horizon=100).start_value
+    env, truth = (
+        glie.problem("frozen-lake-4x4").to_gymnasium(),
+        glie.evaluate("frozen-lake-4x4", {}, horizon=100).start_value,
+    )
     intervals = [glie.rollouts(env, {}, 1, episodes=300, seed=seed).interval for seed in range(60)]
     assert sum(low <= truth <= high for low, high in intervals) >= 55
 
@@ -168,7 +182,10 @@ def test_bins_travel_with_the_policy(bins):
     policy = glie.learn(env, discount=0.99, steps=5000, agent="q-learning", bins=bins).policy
     policy.save("policy.parquet")
     observation = np.array([0.01, -0.1, 0.02, 0.2], np.float32)
-    state = tuple(int(np.searchsorted(edges, value, side="right")) for edges, value in zip(policy.bin_edges, observation, strict=True))
+    state = tuple(
+        int(np.searchsorted(edges, value, side="right"))
+        for edges, value in zip(policy.bin_edges, observation, strict=True)
+    )
     assert glie.Policy.load("policy.parquet")(observation) == policy(observation) == policy[state]
     with pytest.raises(ValueError, match=r"\.parquet"):
         policy.save("policy.csv")
@@ -177,11 +194,20 @@ def test_bins_travel_with_the_policy(bins):
 def test_tiles_ignore_units_and_survive_saving():
     env = gymnasium.make("CartPole-v1")
     units = np.array([1024, 2**-10, 64, 1], np.float32)
-    rescaled = gymnasium.wrappers.TransformObservation(gymnasium.make("CartPole-v1"), lambda seen: seen * units, spaces.Box(-np.inf, np.inf, (4,)))
+    rescaled = gymnasium.wrappers.TransformObservation(
+        gymnasium.make("CartPole-v1"), lambda seen: seen * units, spaces.Box(-np.inf, np.inf, (4,))
+    )
     plain, scaled = (glie.learn(each, discount=0.99, steps=15_000).policy for each in (env, rescaled))
     plain.save("policy.parquet")
-    loaded, points = glie.Policy.load("policy.parquet"), np.random.default_rng(0).normal(0, 0.1, (200, 4)).astype(np.float32)
-    assert [plain(point) for point in points] == [loaded(point) for point in points] == [scaled(point * units) for point in points]
+    loaded, points = (
+        glie.Policy.load("policy.parquet"),
+        np.random.default_rng(0).normal(0, 0.1, (200, 4)).astype(np.float32),
+    )
+    assert (
+        [plain(point) for point in points]
+        == [loaded(point) for point in points]
+        == [scaled(point * units) for point in points]
+    )
     assert glie.rollouts(env, plain, 1, episodes=20).value > 100
     with pytest.raises(TypeError, match="call policy"):
         plain[0]
@@ -207,7 +233,10 @@ def test_a_wide_tuple_is_generalised_over():
 
 def test_divergence_is_an_error():
     """Rewards too large for the weights stand in for a run that blows up."""
-    agent, rng = glie.Agent(2, discount=1, agent="q-lambda", trace_decay=1, alpha=1, epsilon=0, tilings=64, steps=100), np.random.default_rng(0)
+    agent, rng = (
+        glie.Agent(2, discount=1, agent="q-lambda", trace_decay=1, alpha=1, epsilon=0, tilings=64, steps=100),
+        np.random.default_rng(0),
+    )
     with pytest.raises(ValueError, match="diverged"):
         seen = [0.0]
         for _ in range(100_000):
@@ -216,7 +245,9 @@ def test_divergence_is_an_error():
             agent.observe(1e39, seen)
 
 
-@pytest.mark.parametrize("settings", [{}, {"agent": "sarsa-lambda"}, {"agent": "dyna-q", "epsilon": "linear:1:0", "steps": 600}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"agent": "sarsa-lambda"}, {"agent": "dyna-q", "epsilon": "linear:1:0", "steps": 600}]
+)
 def test_an_agent_in_the_users_loop_resumes_as_if_it_had_never_stopped(settings):
     def live(pause):
         env, agent = gymnasium.make("FrozenLake-v1"), glie.Agent(4, discount=0.9, **settings)

@@ -8,10 +8,9 @@ import subprocess
 import threading
 import time
 
+import glie
 import pytest
 from conftest import COMMAND, SAMPLES, answer, command, refusal, write
-
-import glie
 
 SLOW_SOLVE = {"discount": 0.9999999, "method": "value-iteration"}
 
@@ -31,17 +30,27 @@ def test_json_has_the_scalar_fields_of_the_python_result():
 
 
 def test_a_saved_policy_evaluates_to_its_value():
-    for criterion in (["--discount", 0.9], ["--average"], ["--horizon", 7, "--final-values", write("final.csv", "state,value\ngood,50\n")]):
+    for criterion in (
+        ["--discount", 0.9],
+        ["--average"],
+        ["--horizon", 7, "--final-values", write("final.csv", "state,value\ngood,50\n")],
+    ):
         solved = answer("solve", SAMPLES / "model.csv", *criterion, "-o", "policy.csv")
-        assert answer("evaluate", SAMPLES / "model.csv", "--policy", "policy.csv", *criterion)["start_value"] == pytest.approx(solved["start_value"])
+        assert answer("evaluate", SAMPLES / "model.csv", "--policy", "policy.csv", *criterion)[
+            "start_value"
+        ] == pytest.approx(solved["start_value"])
 
 
 def test_exit_statuses():
     assert "never guessed" in refusal("solve", SAMPLES / "model.csv")
     assert "did you mean 'taxi'" in refusal("solve", "taxy")
-    assert "state '0' is on a loop that gains for ever" in refusal("solve", "forest", "--discount", 1).replace("'1'", "'0'").replace("'2'", "'0'")
+    assert "state '0' is on a loop that gains for ever" in refusal("solve", "forest", "--discount", 1).replace(
+        "'1'", "'0'"
+    ).replace("'2'", "'0'")
     assert "cancel" in refusal("solve", write("swing.csv", "s,a,sp,r\n0,0,1,1\n1,0,0,-1\n"), "--discount", 1)
-    assert not answer("solve", "frozen-lake-8x8", "--method", "value-iteration", "--max-iterations", 2, status=3)["converged"]
+    assert not answer("solve", "frozen-lake-8x8", "--method", "value-iteration", "--max-iterations", 2, status=3)[
+        "converged"
+    ]
     assert answer("solve", write("trap.csv", "s,a,sp,r\n0,0,0,-1\n"), "--discount", 1)["start_value"] == "-inf"
 
 
@@ -54,7 +63,12 @@ def test_help_and_completions_cover_every_command():
 
 def test_ctrl_c_keeps_what_was_learned_and_progress_shows_only_on_a_terminal():
     screen, terminal = pty.openpty()
-    process = subprocess.Popen([*COMMAND, "learn", "taxi", "--steps", "1e12", "--checkpoint", "run.glie"], stdout=subprocess.PIPE, stderr=terminal, env={**os.environ, "TERM": "xterm"})
+    process = subprocess.Popen(
+        [*COMMAND, "learn", "taxi", "--steps", "1e12", "--checkpoint", "run.glie"],
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm"},
+    )
     shown = b""
     while b"steps" not in shown:
         shown += os.read(screen, 1000)
@@ -99,5 +113,9 @@ def test_a_forked_child_has_its_own_threads():
 def test_everything_public_has_a_docstring():
     for name in set(glie.__all__) - {"__version__"}:
         item = getattr(glie, name)
-        members = [member for member in vars(item) if member[0] != "_"] if isinstance(item, type) and name != "Outlook" else []
+        members = (
+            [member for member in vars(item) if member[0] != "_"]
+            if isinstance(item, type) and name != "Outlook"
+            else []
+        )
         assert item.__doc__ and all(getattr(item, member).__doc__ for member in members), name

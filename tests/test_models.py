@@ -5,6 +5,7 @@ import enum
 import pickle
 from typing import NamedTuple
 
+import glie
 import mdptoolbox.example
 import mdptoolbox.mdp
 import numpy as np
@@ -17,15 +18,20 @@ import scipy.optimize
 import scipy.sparse as sparse
 from conftest import SAMPLES
 
-import glie
-
 METHODS = ["auto", "value-iteration", "policy-iteration", "modified-policy-iteration", "gauss-seidel"]
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     ("name", "discount"),
-    [("riverswim.csv", 0.95), ("machine-replacement.csv", 0.95), ("inventory.csv", 0.95), ("population.csv", 0.95), ("bus-engine.csv", 0.9999), ("racetrack.csv.gz", 1)],
+    [
+        ("riverswim.csv", 0.95),
+        ("machine-replacement.csv", 0.95),
+        ("inventory.csv", 0.95),
+        ("population.csv", 0.95),
+        ("bus-engine.csv", 0.9999),
+        ("racetrack.csv.gz", 1),
+    ],
 )
 def test_other_peoples_models_match_their_answers(shared, name, discount, method):
     model = glie.Model.from_table(shared / "models" / name)
@@ -39,7 +45,15 @@ def test_the_gain_of_river_swim(shared):
     assert glie.solve(shared / "models" / "riverswim.csv", average=True).gain == pytest.approx(668.807339, abs=1e-6)
 
 
-@pytest.mark.parametrize("example", [mdptoolbox.example.small, lambda: mdptoolbox.example.forest(30), lambda: mdptoolbox.example.rand(12, 4), lambda: mdptoolbox.example.rand(5, 5)])
+@pytest.mark.parametrize(
+    "example",
+    [
+        mdptoolbox.example.small,
+        lambda: mdptoolbox.example.forest(30),
+        lambda: mdptoolbox.example.rand(12, 4),
+        lambda: mdptoolbox.example.rand(5, 5),
+    ],
+)
 def test_pymdptoolbox_agrees_on_its_own_examples(example):
     np.random.seed(0)
     P, R = example()
@@ -47,7 +61,10 @@ def test_pymdptoolbox_agrees_on_its_own_examples(example):
     peer.run()
     finite = mdptoolbox.mdp.FiniteHorizon(P, R, 0.9, 6, np.arange(len(P[0])))
     finite.run()
-    as_sparse = [sparse.csc_matrix(matrix) for matrix in P], [sparse.coo_array(matrix) for matrix in R] if R.ndim == 3 else R
+    as_sparse = (
+        [sparse.csc_matrix(matrix) for matrix in P],
+        [sparse.coo_array(matrix) for matrix in R] if R.ndim == 3 else R,
+    )
     for model in (glie.Model.from_arrays(P, R), glie.Model.from_arrays(*as_sparse)):
         solution = glie.solve(model, discount=0.9)
         assert solution.values == pytest.approx(peer.V, abs=1e-6)
@@ -74,7 +91,16 @@ def test_the_gain_equals_a_linear_programs():
     assert glie.solve(glie.Model.from_arrays(P, R), average=True).gain == pytest.approx(-program.fun, abs=1e-6)
 
 
-@pytest.mark.parametrize("arrange", [np.asfortranarray, lambda a: a.astype(np.float32), lambda a: np.repeat(a, 2, axis=-1)[..., ::2], lambda a: a.astype(">f8"), np.ndarray.tolist])
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        np.asfortranarray,
+        lambda a: a.astype(np.float32),
+        lambda a: np.repeat(a, 2, axis=-1)[..., ::2],
+        lambda a: a.astype(">f8"),
+        np.ndarray.tolist,
+    ],
+)
 def test_any_dtype_order_or_stride_works_and_nothing_is_changed(arrange):
     P, R = map(arrange, mdptoolbox.example.forest())
     before = pickle.dumps((P, R))
@@ -128,7 +154,20 @@ def test_every_kind_of_table_gives_the_same_model():
     frame.to_excel("model.xlsx", startrow=2, startcol=1, index=False)
     expected = glie.Model.from_table(SAMPLES / "model.csv")
     polars = pl.read_csv(SAMPLES / "model.csv")
-    tables = [frame, frame.astype(object), frame.astype({"state": "category"}), frame.set_index("state"), polars, polars.lazy(), polars.cast({"action": pl.Categorical}), pa.table(frame), frame.to_dict("list"), "model.parquet", "model.xlsx", expected.table]
+    tables = [
+        frame,
+        frame.astype(object),
+        frame.astype({"state": "category"}),
+        frame.set_index("state"),
+        polars,
+        polars.lazy(),
+        polars.cast({"action": pl.Categorical}),
+        pa.table(frame),
+        frame.to_dict("list"),
+        "model.parquet",
+        "model.xlsx",
+        expected.table,
+    ]
     for table in tables:
         assert glie.Model.from_table(table).table.to_pandas().equals(expected.table.to_pandas())
 
@@ -153,7 +192,9 @@ def test_a_function_may_use_any_hashable_states():
 
     model = glie.Model.from_function(Cell(0, 0), lambda state: [] if state == "done" else [Move.TAKE], transitions)
     solution = pickle.loads(pickle.dumps(glie.solve(model, 1)))
-    assert solution.model.states == [Cell(0, 0), Shelf(frozenset("ab")), "done"] and type(solution.model.states[0]) is Cell
+    assert (
+        solution.model.states == [Cell(0, 0), Shelf(frozenset("ab")), "done"] and type(solution.model.states[0]) is Cell
+    )
     assert solution.start_value == pytest.approx(4)
     assert solution.policy == {Cell(0, 0): Move.TAKE, Shelf(frozenset("ba")): Move.TAKE}
     solution.policy.save("policy.parquet")
@@ -166,7 +207,10 @@ def test_listing_stops_at_its_limit_and_planning_does_not_need_to():
         glie.Model.from_function(*walk, max_states=1000)
     # The time to climb one step has the generating function f = 0.9 γ + 0.1 γ f².
     climb = (1 - np.sqrt(1 - 0.36 * 0.95**2)) / (0.2 * 0.95)
-    for rules in (glie.Rules(*walk, reward_range=(-1, -1)), glie.Rules(*walk, reward_range=(-1, -1), estimate=lambda s: -(1 - 0.95 ** abs(30 - s)) / 0.05)):
+    for rules in (
+        glie.Rules(*walk, reward_range=(-1, -1)),
+        glie.Rules(*walk, reward_range=(-1, -1), estimate=lambda s: -(1 - 0.95 ** abs(30 - s)) / 0.05),
+    ):
         plan = glie.solve(rules, 0.95)
         assert plan.interval[0] <= -(1 - climb**30) / 0.05 <= plan.interval[1] <= plan.interval[0] + 1e-6
         assert plan.policy[0] == 1
@@ -177,11 +221,21 @@ def test_listing_stops_at_its_limit_and_planning_does_not_need_to():
 def test_policies_in_every_form_are_evaluated():
     model = glie.problem("forest")
     waiting = [26.244, 29.484, 33.484]
-    for policy in (dict.fromkeys(range(3), "wait"), ["wait"] * 3, lambda _: "wait", np.array([[1.0, 0]] * 3), pd.Series(["wait"] * 3)):
+    for policy in (
+        dict.fromkeys(range(3), "wait"),
+        ["wait"] * 3,
+        lambda _: "wait",
+        np.array([[1.0, 0]] * 3),
+        pd.Series(["wait"] * 3),
+    ):
         assert glie.evaluate(model, policy).values == pytest.approx(waiting)
-    mixed = dict.fromkeys(range(3), {"wait": 0.5, "cut": 0.5})
+    mixed = {state: {"wait": 0.5, "cut": 0.5} for state in range(3)}
     assert glie.evaluate(model, mixed).values == pytest.approx(glie.evaluate(model, {}).values)
-    for policy, message in [({7: "wait"}, "no state '7'"), ({0: "burn"}, "does not allow"), ({0: {"wait": 0.5}}, "sum to 0.5")]:
+    for policy, message in [
+        ({7: "wait"}, "no state '7'"),
+        ({0: "burn"}, "does not allow"),
+        ({0: {"wait": 0.5}}, "sum to 0.5"),
+    ]:
         with pytest.raises(ValueError, match=message):
             glie.evaluate(model, policy)
 
@@ -193,7 +247,15 @@ def test_results_are_tables_and_pickle():
     assert solution.q_table.to_polars().filter("best").height == 11 == len(pickle.loads(pickle.dumps(solution.table)))
     assert solution.ties[2, 0] == ["up"] and sum(solution.outlook.endings.values()) == pytest.approx(1)
     run, log = glie.learn(model, steps=500), glie.simulate(model)
-    for result in (model, solution, run, solution.policy, glie.count(log), glie.fit(log, 1), glie.compare(model, agents=["auto"], steps=50, seeds=2)):
+    for result in (
+        model,
+        solution,
+        run,
+        solution.policy,
+        glie.count(log),
+        glie.fit(log, 1),
+        glie.compare(model, agents=["auto"], steps=50, seeds=2),
+    ):
         assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 

@@ -4,10 +4,9 @@ import shutil
 import xml.etree.ElementTree as xml
 from pathlib import Path
 
+import glie
 import pytest
 from playwright.sync_api import sync_playwright
-
-import glie
 
 HOSTILE = "<script>alert(1)</script> $x^2$ &amp;"
 RESULTS = {
@@ -20,7 +19,9 @@ RESULTS = {
     "tiles": lambda: glie.learn("cart-pole", steps=20_000, rollouts=5),
     "bins": lambda: glie.learn("cart-pole", steps=20_000, agent="q-learning", bins="auto"),
     "fit": lambda: glie.fit(glie.simulate("inventory"), 0.95),
-    "study": lambda: glie.compare("river-swim", agents={HOSTILE: {}, "q": {"agent": "sarsa", "alpha": [0.1, 0.5]}}, steps=500, seeds=3),
+    "study": lambda: glie.compare(
+        "river-swim", agents={HOSTILE: {}, "q": {"agent": "sarsa", "alpha": [0.1, 0.5]}}, steps=500, seeds=3
+    ),
 }
 
 
@@ -29,7 +30,9 @@ def browser():
     if not shutil.which("chromium"):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-background-networking"])
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
 
 
 @pytest.mark.parametrize("kind", RESULTS)
@@ -58,7 +61,13 @@ def test_labels_stay_text_in_figures():
     assert Path("figure.png").read_bytes().startswith(b"\x89PNG") and figure._repr_svg_().startswith("<svg")
 
 
-@pytest.mark.parametrize("make", [lambda: glie.problem("forest", states=10**6), lambda: glie.Model.from_map("." * 999 + "G\n" + ("." * 1000 + "\n") * 999)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: glie.problem("forest", states=10**6),
+        lambda: glie.Model.from_map("." * 999 + "G\n" + ("." * 1000 + "\n") * 999),
+    ],
+)
 def test_a_million_states_make_a_small_report(make):
     glie.solve(make(), 0.9).report("report.html")
     assert Path("report.html").stat().st_size < 5e6

@@ -9,30 +9,69 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 const PIECES: &[&[u8]] = &[
-    b",", b";", b"\t", b"\n", b"\r", b"\r\n", b"\"", b" ", b"-", b".", b"0", b"1", b"9999999999", b"1e308", b"nan", b"inf", b"/", b"%", b":",
-    b"|", b"=", b"#", b"(", b")", b"'", b"NA", b"\0", b"\x1f", b"\xff", b"\xef\xbb\xbf", b"\xff\xfe", "−é".as_bytes(), b"state", b"cost", b"count,",
-    b"done,", b"[", b"]", b"S", b"C",
+    b",",
+    b";",
+    b"\t",
+    b"\n",
+    b"\r",
+    b"\r\n",
+    b"\"",
+    b" ",
+    b"-",
+    b".",
+    b"0",
+    b"1",
+    b"9999999999",
+    b"1e308",
+    b"nan",
+    b"inf",
+    b"/",
+    b"%",
+    b":",
+    b"|",
+    b"=",
+    b"#",
+    b"(",
+    b")",
+    b"'",
+    b"NA",
+    b"\0",
+    b"\x1f",
+    b"\xff",
+    b"\xef\xbb\xbf",
+    b"\xff\xfe",
+    "−é".as_bytes(),
+    b"state",
+    b"cost",
+    b"count,",
+    b"done,",
+    b"[",
+    b"]",
+    b"S",
+    b"C",
 ];
 
 /// The sample with a few pieces put in, bytes changed, and stretches cut out or repeated.
 fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
     let sample = sample.to_vec();
-    prop::collection::vec((any::<Index>(), 0..12usize, 0..5u8, select(PIECES), any::<u8>()), 1..6).prop_map(move |edits| {
-        let mut bytes = sample.clone();
-        for (place, length, kind, piece, byte) in edits {
-            let start = place.index(bytes.len() + 1);
-            let end = |length: usize| bytes.len().min(start + length);
-            let (cut, put) = match kind {
-                0 => (start..start, piece.to_vec()),
-                1 => (start..end(1), piece.to_vec()),
-                2 => (start..end(1), vec![byte]),
-                3 => (start..end(length), Vec::new()),
-                _ => (start..start, bytes[start..end(3 * length)].to_vec()),
-            };
-            bytes.splice(cut, put);
-        }
-        bytes
-    })
+    prop::collection::vec((any::<Index>(), 0..12usize, 0..5u8, select(PIECES), any::<u8>()), 1..6).prop_map(
+        move |edits| {
+            let mut bytes = sample.clone();
+            for (place, length, kind, piece, byte) in edits {
+                let start = place.index(bytes.len() + 1);
+                let end = |length: usize| bytes.len().min(start + length);
+                let (cut, put) = match kind {
+                    0 => (start..start, piece.to_vec()),
+                    1 => (start..end(1), piece.to_vec()),
+                    2 => (start..end(1), vec![byte]),
+                    3 => (start..end(length), Vec::new()),
+                    _ => (start..start, bytes[start..end(3 * length)].to_vec()),
+                };
+                bytes.splice(cut, put);
+            }
+            bytes
+        },
+    )
 }
 
 fn sample(name: &str) -> Vec<u8> {
@@ -46,7 +85,9 @@ fn as_file(bytes: &[u8], name: &str, read: impl FnOnce(&Path)) {
 }
 
 fn solve_problem(path: &Path) {
-    if let Ok(model) = glie_io::read_problem(path, &TableSettings::default(), &mut Monitor::default()).and_then(|problem| problem.into_model()) {
+    if let Ok(model) = glie_io::read_problem(path, &TableSettings::default(), &mut Monitor::default())
+        .and_then(|problem| problem.into_model())
+    {
         let solution = glie::solve(&model, &SolveSettings::discounted(0.9)).unwrap();
         assert!(solution.values().iter().all(|value| value.is_finite()));
         let _ = glie::solve(&model, &SolveSettings::discounted(1.0));

@@ -35,7 +35,8 @@ impl Simulator {
         limits::ensure_fits(32.0 * size as f64, "simulating this model", "solve it instead")?;
         let is_final: Vec<_> = (0..=dynamics.states()).map(|state| dynamics.is_final(state)).collect();
         let start = model.start();
-        let mut simulator = Self { tables: Vec::with_capacity(dynamics.states() + 1), columns: Vec::with_capacity(size + start.len()) };
+        let mut simulator =
+            Self { tables: Vec::with_capacity(dynamics.states() + 1), columns: Vec::with_capacity(size + start.len()) };
         let mut scratch = Default::default();
         for state in 0..dynamics.states() {
             let width = width(state);

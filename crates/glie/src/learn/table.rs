@@ -57,7 +57,11 @@ impl Header {
             max = if q > max { q } else { max };
         }
         let mut tied = cells[self.pairs()].iter().zip(0..).filter(|&(cell, action)| cell.q == max && action != best);
-        let second = if runner_up < max { best } else { tied.next().filter(|_| tied.next().is_none()).map_or(NONE, |(_, action)| action) };
+        let second = if runner_up < max {
+            best
+        } else {
+            tied.next().filter(|_| tied.next().is_none()).map_or(NONE, |(_, action)| action)
+        };
         (self.best, self.max, self.runner_up) = ([best, second], max, runner_up);
     }
 }

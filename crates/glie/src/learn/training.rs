@@ -132,8 +132,13 @@ impl ForAgents for Stretch<'_, '_> {
 
     fn apply<A: Agent>(self, agents: &mut [&mut A]) -> Result<()> {
         let (mut simulator, until) = (self.simulator, self.walks[0].1);
-        let is_in_step = |(walk, own): &(&mut Walk<State>, Until)| (walk.totals.steps, own.steps, own.episodes) == (self.walks[0].0.totals.steps, until.steps, u64::MAX);
-        if simulator.is_large() && self.walks.iter().all(is_in_step) && let ([a, b, c, d], [(w, _), (x, _), (y, _), (z, _)]) = (&mut *agents, &mut *self.walks) {
+        let is_in_step = |(walk, own): &(&mut Walk<State>, Until)| {
+            (walk.totals.steps, own.steps, own.episodes) == (self.walks[0].0.totals.steps, until.steps, u64::MAX)
+        };
+        if simulator.is_large()
+            && self.walks.iter().all(is_in_step)
+            && let ([a, b, c, d], [(w, _), (x, _), (y, _), (z, _)]) = (&mut *agents, &mut *self.walks)
+        {
             // Each step waits on memory, so runs that take turns fill each other's waits.
             return pulp::Arch::new().dispatch(
                 #[inline(always)]

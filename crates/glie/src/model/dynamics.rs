@@ -191,12 +191,14 @@ impl Dynamics {
     }
 
     /// The next states of all of a state's pairs.
+    #[inline]
     pub fn successors(&self, state: usize) -> &[u32] {
         let pairs = self.pairs(state);
         &self.next[self.first_outcome[pairs.start] as usize..self.first_outcome[pairs.end] as usize]
     }
 
     /// Whether the episode is over on reaching `state`.
+    #[inline]
     pub fn is_over(&self, state: usize) -> bool {
         state == self.end() || self.pairs(state).is_empty()
     }

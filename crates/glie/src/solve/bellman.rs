@@ -1,5 +1,6 @@
 //! The Bellman backup, (TU)(s) = max_a [R(s,a) + γ Σ P(s'|s,a) U(s')], and how much rounding can move it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::jagged::NONE;
@@ -228,7 +229,7 @@ impl<'a> Bellman<'a> {
                 continue;
             }
             let held = *chosen as usize;
-            let held_q = self.q(held, values);
+            let mut held_q = if SCREENED { self.q(held, values) } else { f64::NEG_INFINITY };
             let mut best = held_q;
             for pair in self.dynamics.pairs(state) {
                 if SCREENED && (pair == held || ceiling[pair - first_pair] + drift <= best) {
@@ -237,6 +238,8 @@ impl<'a> Bellman<'a> {
                 let q = self.q(pair, values);
                 if SCREENED {
                     ceiling[pair - first_pair] = q - drift;
+                } else {
+                    held_q = f64::from_bits(select_unpredictable(pair == held, q.to_bits(), held_q.to_bits()));
                 }
                 best = if q > best { q } else { best };
             }

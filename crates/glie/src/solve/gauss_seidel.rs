@@ -1,14 +1,19 @@
 //! Backups in place, in an order that carries values outward from the goal.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::bellman::{Bellman, Iterate};
 use super::graph::Graph;
 use crate::Monitor;
 use crate::jagged::Jagged;
 
-/// The most work that a wave may do, in full sweeps. A model that needs more is better served by policy iteration.
-pub(super) const WAVE_SWEEPS: usize = 60;
+/// The most work that a wave may do, in sweeps. A model that needs more is better served by policy iteration.
+pub(super) const WAVE_SWEEPS: usize = 100;
+/// One pass in this many looks at every action. The others follow the policy, at a fraction of the cost.
+const PASSES_PER_CHOICE: usize = 3;
+/// With no more levels than this, the window is the whole model.
+const FEW_LEVELS: usize = 32;
 /// Smaller models are solved exactly in the time of a few sweeps, so their wave only has to find a good policy.
 pub(super) const SMALL_STATES: usize = 200;
 
@@ -28,10 +33,9 @@ impl<'a> GaussSeidel<'a> {
         Self { bellman, scale }
     }
 
-    /// Backs up one state, and returns how far its value moved.
+    /// Backs up one state over `pairs`, and returns how far its value moved.
     #[inline(always)]
-    fn relax(&self, state: usize, values: &mut [f64], policy: &mut [u32]) -> f64 {
-        let pairs = self.bellman.dynamics.pairs(state);
+    fn relax(&self, state: usize, pairs: Range<usize>, values: &mut [f64], policy: &mut [u32]) -> f64 {
         if pairs.is_empty() {
             return 0.0;
         }
@@ -48,15 +52,15 @@ impl<'a> GaussSeidel<'a> {
 
     pub fn sweep(&self, order: impl Iterator<Item = usize>, iterate: &mut Iterate) {
         for state in order {
-            self.relax(state, &mut iterate.values, &mut iterate.policy);
+            self.relax(state, self.bellman.dynamics.pairs(state), &mut iterate.values, &mut iterate.policy);
         }
     }
 
     /// Sets every value low, so that in a wave the actions that lead towards settled states win.
-    pub fn start_low(&self, iterate: &mut Iterate) {
+    pub fn start_low(&self, levels: usize, iterate: &mut Iterate) {
         let Bellman { dynamics, reward, discount, .. } = self.bellman;
         let chosen = iterate.policy.iter().filter_map(|&pair| reward.get(pair as usize));
-        let low = chosen.fold(0.0, |low, &reward| reward.min(low)) * (1.0 / (1.0 - discount)).min(dynamics.states() as f64);
+        let low = chosen.fold(0.0, |low, &reward| reward.min(low)) * (1.0 / (1.0 - discount)).min(10.0 * levels as f64);
         (0..dynamics.states()).filter(|&state| !dynamics.is_over(state)).for_each(|state| iterate.values[state] = low);
     }
 
@@ -64,11 +68,16 @@ impl<'a> GaussSeidel<'a> {
     /// of the states that move by no more than `settled`. Returns how many full sweeps that was worth.
     pub fn wave(&self, levels: &Jagged<u32>, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> usize {
         let Jagged { starts: levels, items: order } = levels;
-        let sweeps = if order.len() < SMALL_STATES { WAVE_SWEEPS / 8 } else { WAVE_SWEEPS };
-        let (mut back, mut level, mut work, mut checked) = (0, 0, 0, 0);
+        let (Iterate { values, policy, .. }, dynamics) = (iterate, self.bellman.dynamics);
+        let sweeps = if order.len() < SMALL_STATES { WAVE_SWEEPS / 16 } else { WAVE_SWEEPS };
+        let is_whole = levels.len() <= FEW_LEVELS;
+        let (mut back, mut level, mut work, mut checked) = (0, if is_whole { levels.len() } else { 0 }, 0, 0);
         // The fronts of the last two passes. A state behind both has heard from the level after its own.
         let mut fronts = [0; 2];
-        while back < order.len() && (work < sweeps * order.len() || level + 1 < levels.len()) {
+        for pass in 0.. {
+            if back == order.len() || (work >= sweeps * order.len() && level + 1 >= levels.len()) {
+                break;
+            }
             // A window that has grown wide is not settling, and must hurry to reach the last state within the budget.
             let hurried = fronts[1] + (fronts[1] - back) / sweeps;
             level = (level + 1).min(levels.len() - 1);
@@ -76,12 +85,22 @@ impl<'a> GaussSeidel<'a> {
                 level += 1;
             }
             let front = levels[level] as usize;
-            work += front - back;
-            for (position, &state) in (back..).zip(&order[back..front]) {
-                let moved = self.relax(state as usize, &mut iterate.values, &mut iterate.policy);
-                if position == back && back < fronts[0] && moved <= settled.max(f64::EPSILON * iterate.values[state as usize].abs()) {
-                    back += 1;
+            let is_choosing = pass % PASSES_PER_CHOICE == 1;
+            let choosing = if is_choosing { back } else { back.max(fronts[0]) };
+            for &state in &order[back..choosing] {
+                let pair = policy[state as usize] as usize;
+                self.relax(state as usize, pair..self.scale.len().min(pair + 1), values, policy);
+            }
+            let mut unsettled = if is_whole { front } else { fronts[0].max(back) };
+            for (position, &state) in (choosing..).zip(&order[choosing..front]) {
+                let moved = self.relax(state as usize, dynamics.pairs(state as usize), values, policy);
+                if position < unsettled && moved > settled.max(f64::EPSILON * values[state as usize].abs()) {
+                    unsettled = position;
                 }
+            }
+            work += front - back;
+            if is_choosing && (!is_whole || unsettled == front) {
+                back = unsettled;
             }
             fronts = [fronts[1], front];
             if work >> 14 > std::mem::replace(&mut checked, work >> 14) && monitor.should_stop() {

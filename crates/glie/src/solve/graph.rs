@@ -219,6 +219,15 @@ pub(crate) fn acyclic_order(dynamics: &Dynamics) -> Option<Vec<u32>> {
         Open,
         Done,
     }
+    // Stages are usually numbered in order, and are then also swept in the order of memory.
+    let (states, end) = (0..dynamics.states() as u32, dynamics.end() as u32);
+    if states.clone().all(|state| dynamics.successors(state as usize).iter().all(|&next| next >= state)) {
+        return Some(states.rev().collect());
+    }
+    if states.clone().all(|state| dynamics.successors(state as usize).iter().all(|&next| next <= state || next == end))
+    {
+        return Some(states.collect());
+    }
     let mut marks = vec![Mark::New; dynamics.states() + 1];
     marks[dynamics.end()] = Mark::Done;
     let (mut order, mut path) = (Vec::new(), Vec::new());

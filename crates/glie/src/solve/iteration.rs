@@ -18,6 +18,8 @@ use crate::jagged::{Jagged, NONE};
 /// The sweeps with a fixed policy between two backups of modified policy iteration.
 pub(super) const POLICY_SWEEPS: usize = 20;
 const REFINEMENTS: usize = 2;
+/// After so many rounds the automatic method is plain policy iteration, which is sure to end.
+const CREEPING_ROUNDS: u64 = 300;
 
 /// Solves to the job's tolerance. `graph` saves building one that the caller already has.
 pub(super) fn solve<'a>(bellman: Bellman<'a>, graph: Option<Graph<'a>>, job: &mut Job) -> Answer {
@@ -58,6 +60,7 @@ struct Iteration<'a, 'g> {
     gauss_seidel: OnceCell<GaussSeidel<'a>>,
     /// The order of the waves, for as long as they settle.
     levels: Option<Jagged<u32>>,
+    last_changed: usize,
     policy_reward: Vec<f64>,
 }
 
@@ -68,7 +71,17 @@ impl<'a, 'g> Iteration<'a, 'g> {
             iterate.policy.copy_from_slice(policy);
         }
         let (gauss_seidel, policy_reward) = Default::default();
-        Self { bellman, graph, iterate, is_warm: policy.is_some(), evaluator: None, levels: None, gauss_seidel, policy_reward }
+        Self {
+            bellman,
+            graph,
+            iterate,
+            is_warm: policy.is_some(),
+            evaluator: None,
+            levels: None,
+            last_changed: 0,
+            gauss_seidel,
+            policy_reward,
+        }
     }
 
     fn graph(&self) -> &'g Graph<'g> {
@@ -114,7 +127,10 @@ impl<'a, 'g> Iteration<'a, 'g> {
             let enough = 0.25 * job.tolerance / if discount < 1.0 { horizon } else { horizon.max(1e3) };
             match job.method {
                 Method::ValueIteration => self.iterate.advance(),
-                Method::GaussSeidel => self.sweep_in_place(),
+                Method::GaussSeidel => {
+                    self.iterate.advance();
+                    self.sweep_in_place();
+                }
                 Method::ModifiedPolicyIteration => self.sweep_policy(enough),
                 Method::PolicyIteration => self.evaluate(0.0, job),
                 Method::Auto if self.levels.is_some() && span < 0.2 * last_span => self.wave(job),
@@ -149,17 +165,17 @@ impl<'a, 'g> Iteration<'a, 'g> {
             gauss_seidel.sweep(order.iter().map(|&state| state as usize), &mut self.iterate);
         } else if has_goal() && !graph::is_well_connected(dynamics) {
             let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
-            self.levels = Some(gauss_seidel.levels((self.graph)()));
-            gauss_seidel.start_low(&mut self.iterate);
+            let levels = self.levels.insert(gauss_seidel.levels((self.graph)()));
+            gauss_seidel.start_low(levels.len(), &mut self.iterate);
             self.wave(job);
         }
     }
 
     fn wave(&mut self, job: &mut Job) {
         let (Some(levels), Some(gauss_seidel)) = (&self.levels, self.gauss_seidel.get()) else { return };
-        let horizon = if self.bellman.discount < 1.0 { 1.0 / (1.0 - self.bellman.discount) } else { 10.0 * levels.len() as f64 };
+        let horizon =
+            if self.bellman.discount < 1.0 { 1.0 / (1.0 - self.bellman.discount) } else { 10.0 * levels.len() as f64 };
         let sweeps = gauss_seidel.wave(levels, &mut self.iterate, job.tolerance / (8.0 * horizon), job.monitor);
-        if std::env::var("DBG").is_ok() { eprintln!("wave {sweeps} levels {}", levels.len()); }
         if sweeps >= WAVE_SWEEPS || levels.items.len() < SMALL_STATES {
             self.levels = None;
         }
@@ -167,7 +183,6 @@ impl<'a, 'g> Iteration<'a, 'g> {
 
     /// A Gauss-Seidel sweep in each direction, since nothing says which way the values flow.
     fn sweep_in_place(&mut self) {
-        self.iterate.advance();
         let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
         let states = 0..self.bellman.dynamics.states();
         gauss_seidel.sweep(states.clone().rev(), &mut self.iterate);
@@ -177,12 +192,20 @@ impl<'a, 'g> Iteration<'a, 'g> {
     /// Policy iteration that evaluates only as closely as the policy deserves while it is still changing.
     fn improve_and_evaluate(&mut self, sweep: &Sweep, is_first: bool, is_progress: bool, enough: f64, job: &mut Job) {
         let dynamics = self.bellman.dynamics;
-        let mixes_fast = self.evaluator.as_ref().is_none_or(Evaluator::mixes_fast);
-        // Where evaluating is dear, sweeps in place carry a change of action across many states for less.
-        if !mixes_fast && sweep.changed > 0 && dynamics.next.len() < 64 * dynamics.states() {
+        // Few sweeps that seem to be enough can hide a chain that mixes slowly, but not for many rounds.
+        let mixes_fast = job.iterations < 16 && self.evaluator.as_ref().is_none_or(Evaluator::mixes_fast);
+        // A change of action may creep along a few states at a time. Sweeps in place carry it across many at once.
+        let is_creeping =
+            (sweep.changed..=2 * sweep.changed).contains(&std::mem::replace(&mut self.last_changed, sweep.changed));
+        let is_sparse = dynamics.next.len() < 64 * dynamics.states();
+        self.iterate.advance();
+        if !mixes_fast && is_creeping && is_sparse && sweep.changed > 0 && job.iterations < CREEPING_ROUNDS {
+            // Unlike a backup, they are misled by a constant in the values. From a lower bound they can only improve.
+            if !dynamics.shape.has_endings {
+                let offset = self.bellman.discount * sweep.residual.low / (1.0 - self.bellman.discount);
+                self.iterate.values[..dynamics.states()].iter_mut().for_each(|value| *value += offset);
+            }
             self.sweep_in_place();
-        } else {
-            self.iterate.advance();
         }
         let changing = if is_first { 1.0 } else { sweep.changed as f64 / dynamics.states() as f64 };
         let rough = match (is_progress, mixes_fast) {
@@ -212,6 +235,12 @@ impl<'a, 'g> Iteration<'a, 'g> {
         let accuracy = if any_offset { Accuracy::Span(accuracy) } else { Accuracy::Absolute(accuracy) };
         if let Some(evaluator) = &mut self.evaluator {
             evaluator.solve(&self.policy_reward, &mut self.iterate.values, accuracy, job.monitor);
+        }
+        // The bound takes no notice of a constant in the values, but rounding does.
+        let values = &mut self.iterate.values[..self.iterate.policy.len()];
+        let extent = Extent::of(values);
+        if any_offset && self.bellman.rounding(extent.size()) > 0.05 * job.tolerance * (1.0 - self.bellman.discount) {
+            values.iter_mut().for_each(|value| *value -= 0.5 * (extent.low + extent.high));
         }
     }
 

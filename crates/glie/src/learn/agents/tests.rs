@@ -13,7 +13,8 @@ impl Case {
     fn new(agent: AgentKind, settings: LearnSettings) -> Self {
         let alpha = agent.parts().contains(&Part::Alpha).then_some(0.5.into());
         let settings = LearnSettings { agent, alpha, discount: Some(0.5), ..settings };
-        let (mut agent, mut rng) = (AnyAgent::new(&Recipe::new(&settings, None, None, true).unwrap()), Rng::seed_from_u64(0));
+        let (mut agent, mut rng) =
+            (AnyAgent::new(&Recipe::new(&settings, None, None, true).unwrap()), Rng::seed_from_u64(0));
         (0..3).for_each(|_| agent.add_state(2, &mut rng));
         Self(agent, rng)
     }
@@ -65,7 +66,8 @@ fn expected_sarsa_averages_over_its_own_policy() {
 
     // At this temperature the better action is three times as likely.
     let temperature = Some((4.0 / 3f64.ln()).into());
-    let mut case = Case::new(AgentKind::ExpectedSarsa, LearnSettings { temperature, ..LearnSettings::default() }).primed();
+    let mut case =
+        Case::new(AgentKind::ExpectedSarsa, LearnSettings { temperature, ..LearnSettings::default() }).primed();
     assert!((case.step(0, 0, 2.0, Some(1)) - 2.75).abs() < 1e-12);
 }
 
@@ -74,13 +76,20 @@ fn double_q_values_one_tables_choice_with_the_other() {
     let mut case = Case::exploring(AgentKind::DoubleQ, 0.0);
     // One table now holds 4 for (1, 0), and the other 0.
     assert_eq!(case.step(1, 0, 8.0, None), 2.0);
-    let halves = |case: &Case| if let AnyAgent::DoubleQ(agent) = &case.0 { [0, 1].map(|which| agent.half(which, 0, 0)) } else { unreachable!() };
+    let halves = |case: &Case| {
+        if let AnyAgent::DoubleQ(agent) = &case.0 {
+            [0, 1].map(|which| agent.half(which, 0, 0))
+        } else {
+            unreachable!()
+        }
+    };
     let outcomes = (0..40).map(|seed| {
         let mut case = Case(case.0.clone(), Rng::seed_from_u64(seed));
         case.step(0, 0, 2.0, Some(1));
         halves(&case).map(|half| half as u8)
     });
-    // The table that knows picks the action and gets the other's 0: 0.5 * 2. The other picks at random, and gets 4 or 0.
+    // The table that knows picks the action and gets the other's 0: 0.5 * 2. The other picks at random, and gets 4 or
+    // 0.
     let AnyAgent::DoubleQ(agent) = &case.0 else { unreachable!() };
     let (knowing, ignorant) = if agent.half(0, 1, 0) == 4.0 { (0, 1) } else { (1, 0) };
     let seen: std::collections::BTreeSet<_> = outcomes.map(|halves| (halves[knowing], halves[ignorant])).collect();
@@ -90,7 +99,9 @@ fn double_q_values_one_tables_choice_with_the_other() {
 #[test]
 fn traces_carry_an_error_back_until_q_lambda_explores() {
     let settings = LearnSettings { trace_decay: Some(0.5), epsilon: Some(1.0.into()), ..LearnSettings::default() };
-    for (agent, seed) in [AgentKind::SarsaLambda, AgentKind::QLambda].into_iter().flat_map(|agent| (0..8).map(move |seed| (agent, seed))) {
+    for (agent, seed) in
+        [AgentKind::SarsaLambda, AgentKind::QLambda].into_iter().flat_map(|agent| (0..8).map(move |seed| (agent, seed)))
+    {
         let mut case = Case(Case::new(agent, settings.clone()).primed().0, Rng::seed_from_u64(seed));
         let (first, action) = (case.step(0, 0, 0.0, Some(1)), case.0.act(1, &mut case.1));
         let (own, is_watkins) = ([4.0, 8.0][action], agent == AgentKind::QLambda);
@@ -121,7 +132,10 @@ fn dyna_q_repeats_what_it_has_seen() {
 
 #[test]
 fn prioritized_sweeping_works_backward_from_a_surprise() {
-    let mut case = Case::new(AgentKind::PrioritizedSweeping, LearnSettings { planning_steps: Some(2), ..LearnSettings::default() });
+    let mut case = Case::new(
+        AgentKind::PrioritizedSweeping,
+        LearnSettings { planning_steps: Some(2), ..LearnSettings::default() },
+    );
     case.step(0, 0, 0.0, Some(1));
     case.step(1, 0, 0.0, Some(2));
     assert_eq!([case.step(2, 0, 8.0, None), case.q(1, 0), case.q(0, 0)], [8.0, 4.0, 0.0]);
@@ -131,7 +145,11 @@ fn prioritized_sweeping_works_backward_from_a_surprise() {
 #[test]
 fn ucb_tries_everything_and_then_weighs_doubt_against_value() {
     let choice = |confidence: f64, tries: [usize; 2]| {
-        let settings = LearnSettings { exploration: Some(Exploration::Ucb), confidence: Some(confidence), ..LearnSettings::default() };
+        let settings = LearnSettings {
+            exploration: Some(Exploration::Ucb),
+            confidence: Some(confidence),
+            ..LearnSettings::default()
+        };
         let mut case = Case::new(AgentKind::QLearning, settings).primed();
         (0..2).for_each(|action| (0..tries[action]).for_each(|_| _ = case.0.values_mut().table.count(1, action)));
         case.0.act(1, &mut case.1)

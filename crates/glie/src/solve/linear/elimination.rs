@@ -14,8 +14,7 @@ use crate::jagged::{Jagged, NONE};
 /// The order to eliminate in.
 pub(super) struct Order {
     states: Vec<u32>,
-    /// The work allowed for each outcome of the chain.
-    pub effort: f64,
+    pub is_natural: bool,
 }
 
 impl Order {
@@ -29,12 +28,15 @@ impl Order {
         }
         let is_hub = |state: &u32| degree[*state as usize] > 16 + 8 * chain.size / states;
         let all = 0..states as u32;
-        Self { states: all.clone().filter(|state| !is_hub(state)).chain(all.filter(is_hub)).collect(), effort: 100.0 }
+        Self {
+            states: all.clone().filter(|state| !is_hub(state)).chain(all.filter(is_hub)).collect(),
+            is_natural: true,
+        }
     }
 
-    /// The approximate minimum degree order, with the effort that it is predicted to need. None if the factors would
-    /// not fit in memory.
-    pub fn least_fill(chain: &Chain) -> Option<Self> {
+    /// The approximate minimum degree order, unless it is predicted to need far more than `effort` for each outcome, or
+    /// more memory than there is. The prediction takes every arrow to go both ways, so it can be much too high.
+    pub fn least_fill(chain: &Chain, effort: f64) -> Option<Self> {
         let mut pattern = Jagged::default();
         for state in 0..chain.states() {
             pattern.push_row(
@@ -45,8 +47,8 @@ impl Order {
         let (order, _, info) =
             amd::order(chain.states() as i64, &starts, &pattern.items, &amd::Control::default()).ok()?;
         crate::limits::ensure_fits(64.0 * info.lnz as f64, "", "").ok().filter(|_| info.lnz < 1 << 31)?;
-        let effort = (info.n_mult_subs_lu + 4 * info.lnz) as f64 / chain.size.max(1) as f64 + 4.0;
-        Some(Self { states: order.into_iter().map(|state| state as u32).collect(), effort })
+        let is_promising = info.n_mult_subs_lu as f64 <= 4.0 * effort * chain.size as f64;
+        is_promising.then(|| Self { states: order.into_iter().map(|state| state as u32).collect(), is_natural: false })
     }
 }
 
@@ -62,9 +64,9 @@ pub(super) struct Factors {
 }
 
 impl Factors {
-    /// Eliminates every state, and says whether that was done within the order's effort. With `paced`, it gives up as
-    /// soon as the rows so far exceed their own share of it.
-    pub fn compute(&mut self, chain: &Chain, order: &Order, paced: bool, monitor: &mut Monitor) -> bool {
+    /// Eliminates every state, and says whether that was done within `effort` for each outcome. In the natural order,
+    /// it gives up as soon as the rows so far exceed their own share of it.
+    pub fn compute(&mut self, chain: &Chain, order: &Order, effort: f64, monitor: &mut Monitor) -> bool {
         let (states, discount, row_of) = (chain.states(), chain.discount, chain.rows());
         self.order.clone_from(&order.states);
         for factor in [&mut self.lower, &mut self.upper] {
@@ -79,7 +81,8 @@ impl Factors {
 
         let (weight, mut touched_by) = (&mut self.scratch[..], vec![NONE; states]);
         let (mut earlier, mut later, mut leaks) = (BinaryHeap::new(), Vec::new(), Vec::with_capacity(states));
-        let mut allowed = 50_000.0 + 4.0 * states as f64 + if paced { 0.0 } else { order.effort * chain.size as f64 };
+        let mut allowed =
+            2000.0 * effort + 4.0 * states as f64 + if order.is_natural { 0.0 } else { effort * chain.size as f64 };
         let (mut work, mut checked) = (0, 0);
         for (at, &state) in (0u32..).zip(&self.order) {
             let row = row_of(state as usize);
@@ -119,7 +122,7 @@ impl Factors {
             self.inverse_pivot.push(inverse);
             leaks.push(leak * inverse);
 
-            allowed += order.effort * row.next.len() as f64;
+            allowed += if order.is_natural { effort * row.next.len() as f64 } else { 0.0 };
             let due = work >> 20 > std::mem::replace(&mut checked, work >> 20);
             if work as f64 > allowed || !(inverse > 0.0 && inverse.is_finite()) || (due && monitor.should_stop()) {
                 return false;

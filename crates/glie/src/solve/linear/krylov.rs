@@ -5,9 +5,6 @@ use crate::Monitor;
 use crate::model::dynamics::dot;
 use crate::solve::bellman::Extent;
 
-/// About how many passes over the chain one iteration makes.
-pub(super) const PASSES: f64 = 8.0;
-
 /// The vectors of the method, kept between solves because fresh memory is dear.
 #[derive(Default)]
 pub(super) struct Krylov {

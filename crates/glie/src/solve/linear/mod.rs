@@ -15,18 +15,33 @@ use super::bellman::Extent;
 use crate::Monitor;
 use crate::model::dynamics::Dynamics;
 
-/// Sweeps are given up when they would take more than this many to gain nine digits.
-const SWEEPS: f64 = 70.0;
-/// The Krylov iterations to spend before working out what elimination would cost.
-const KRYLOV_ITERATIONS: usize = 80;
-
+/// One way to solve, with its budget.
 #[derive(Clone, Copy, PartialEq)]
 enum Means {
-    Sweeps,
-    NarrowElimination,
-    Krylov,
-    OrderedElimination,
+    /// Sweeps, if no more than this many gain nine digits.
+    Sweeps(f64),
+    /// Elimination in the natural order, with this much work for each outcome.
+    Narrow(f64),
+    /// So many Krylov iterations.
+    Krylov(usize),
+    /// Elimination in the order of least fill, with this much work for each outcome.
+    Ordered(f64),
 }
+
+/// From cheap to dear.
+const LADDER: [Means; 11] = [
+    Means::Sweeps(60.0),
+    Means::Narrow(8.0),
+    Means::Sweeps(200.0),
+    Means::Narrow(60.0),
+    Means::Krylov(20),
+    Means::Ordered(400.0),
+    Means::Krylov(200),
+    Means::Ordered(5000.0),
+    Means::Krylov(2000),
+    Means::Ordered(f64::INFINITY),
+    Means::Krylov(10_000),
+];
 
 /// How well a solution has to satisfy its equations.
 #[derive(Clone, Copy)]
@@ -39,7 +54,7 @@ pub(crate) enum Accuracy {
 
 pub(crate) struct Evaluator<'a> {
     pub chain: Chain<'a>,
-    means: Means,
+    rung: usize,
     factors: Factors,
     factored: bool,
     order: Option<Order>,
@@ -54,7 +69,7 @@ impl<'a> Evaluator<'a> {
 
     pub fn of(chain: Chain<'a>) -> Self {
         let (factors, krylov) = Default::default();
-        Self { chain, means: Means::Sweeps, factors, factored: false, order: None, krylov, scratch: Vec::new() }
+        Self { chain, rung: 0, factors, factored: false, order: None, krylov, scratch: Vec::new() }
     }
 
     pub fn follow(&mut self, policy: &[u32]) {
@@ -63,7 +78,7 @@ impl<'a> Evaluator<'a> {
 
     /// Whether a few sweeps are enough on this chain.
     pub fn mixes_fast(&self) -> bool {
-        self.means == Means::Sweeps
+        matches!(LADDER[self.rung], Means::Sweeps(_))
     }
 
     /// One sweep, x ← b + γPx. Returns the extent of the change.
@@ -88,42 +103,23 @@ impl<'a> Evaluator<'a> {
         let noise = f64::EPSILON * (2.0 + (self.chain.longest_row() as f64).sqrt());
         let reachable = |x: &[f64]| wanted.max(noise * Extent::of(x).size());
 
-        if self.means == Means::Sweeps {
-            if self.iterate(b, x, matches!(accuracy, Accuracy::Span(_)), &reachable, monitor) {
-                return;
-            }
-            self.means = Means::NarrowElimination;
-        }
-        if self.means != Means::Krylov {
-            if self.eliminate(b, x, monitor) {
-                return;
-            }
-            self.means = Means::Krylov;
-        }
-
-        // A residual that is small in the norm of the Krylov method can hide a large error, so it aims lower.
-        let reachable = |x: &[f64]| (0.25 * wanted).max(4.0 * noise * Extent::of(x).size());
-        let (mut iterations, mut before) = (KRYLOV_ITERATIONS, f64::INFINITY);
-        let mut order = None;
         loop {
-            let residual = self.krylov.solve(&self.chain, b, x, &reachable, iterations, monitor);
-            if residual <= 4.0 * reachable(x) || monitor.should_stop() {
-                return;
-            }
-            let stuck = residual > 0.5 * before;
-            let order = order.get_or_insert_with(|| Order::least_fill(&self.chain));
-            let affordable = krylov::PASSES * iterations as f64 * if stuck { 400.0 } else { 4.0 };
-            if let Some(order) = order.take_if(|order| order.effort <= affordable) {
-                (self.order, self.means) = (Some(order), Means::OrderedElimination);
-                if self.eliminate(b, x, monitor) {
-                    return;
+            let is_solved = match LADDER[self.rung] {
+                Means::Sweeps(patience) => {
+                    self.iterate(b, x, patience, matches!(accuracy, Accuracy::Span(_)), &reachable, monitor)
                 }
-                self.means = Means::Krylov;
-            }
-            if stuck && iterations >= 16 * KRYLOV_ITERATIONS {
+                Means::Narrow(effort) => self.eliminate(b, x, effort, true, monitor),
+                Means::Ordered(effort) => self.eliminate(b, x, effort, false, monitor),
+                Means::Krylov(iterations) => {
+                    // The residual that its recurrence tracks drifts from the true one, so it aims lower.
+                    let aim = |x: &[f64]| (0.25 * wanted).max(4.0 * noise * Extent::of(x).size());
+                    self.krylov.solve(&self.chain, b, x, &aim, iterations, monitor) <= 4.0 * aim(x)
+                }
+            };
+            if is_solved || self.rung + 1 == LADDER.len() || monitor.should_stop() {
                 return;
             }
-            (iterations, before) = (2 * iterations, residual);
+            self.rung += 1;
         }
     }
 
@@ -132,11 +128,12 @@ impl<'a> Evaluator<'a> {
         &mut self,
         b: &[f64],
         x: &mut Vec<f64>,
+        patience: f64,
         any_offset: bool,
         reachable: &dyn Fn(&[f64]) -> f64,
         monitor: &mut Monitor,
     ) -> bool {
-        let slowest_rate = 1e-9f64.powf(1.0 / SWEEPS);
+        let slowest_rate = 1e-9f64.powf(1.0 / patience);
         let (mut allowed, mut target) = (f64::INFINITY, 0.0);
         for sweep in 0.. {
             let change = self.sweep(b, x);
@@ -156,14 +153,16 @@ impl<'a> Evaluator<'a> {
         true
     }
 
-    fn eliminate(&mut self, b: &[f64], x: &mut Vec<f64>, monitor: &mut Monitor) -> bool {
-        let paced = self.means == Means::NarrowElimination;
+    fn eliminate(&mut self, b: &[f64], x: &mut Vec<f64>, effort: f64, is_narrow: bool, monitor: &mut Monitor) -> bool {
         // The last policy's order usually serves this one too.
-        let mut compute = |order: &Order| self.factors.compute(&self.chain, order, paced, monitor);
-        self.factored = self.factored || self.order.as_ref().is_some_and(&mut compute) || {
-            self.order = if paced { Some(Order::natural(&self.chain)) } else { None };
-            self.order.as_ref().is_some_and(compute)
-        };
+        let mut compute = |order: &Order| self.factors.compute(&self.chain, order, effort, monitor);
+        if !self.factored {
+            let kept = self.order.take().filter(|order| order.is_natural == is_narrow).filter(&mut compute);
+            let fresh =
+                || if is_narrow { Some(Order::natural(&self.chain)) } else { Order::least_fill(&self.chain, effort) };
+            self.order = kept.or_else(|| fresh().filter(compute));
+            self.factored = self.order.is_some();
+        }
         if self.factored {
             self.scratch.resize(x.len(), 0.0);
             self.factors.solve(b, &mut self.scratch);
