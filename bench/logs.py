@@ -26,10 +26,11 @@ def sepsis():
 
 
 def with_epsilon(model, epsilon):
-    chances = np.full((len(model.states), len(model.actions)), epsilon / len(model.actions))
-    for state, action in glie.solve(model, 0.99).policy.items():
-        chances[state, action] += 1 - epsilon
-    return model, chances
+    share = epsilon / len(model.actions)
+    return model, {
+        state: {action: share + (1 - epsilon) * (action == best) for action in model.actions}
+        for state, best in glie.solve(model, 0.99).policy.items()
+    }
 
 
 def indifferent(states):

@@ -36,7 +36,7 @@ learn("blackjack", blackjack, steps=1_000_000)
 
 # CartPole has no table, so one is estimated over bins, and what it claims is checked on the real thing.
 cart_pole = glie.problem("cart-pole")
-bins = (3, 3, (8, -0.21, 0.21), (8, -2.0, 2.0))
+bins = (1, 1, (6, -0.1, 0.1), (6, -1.0, 1.0))
 estimate = glie.Model.from_rollouts(cart_pole, steps=500_000, bins=bins)
 
 

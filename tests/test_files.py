@@ -14,9 +14,8 @@ import pyarrow.parquet as parquet
 import pytest
 from conftest import SAMPLES, answer, command, refusal, write
 
-MODEL, LOG, MAP, POLICY, STUDY = (
-    (SAMPLES / name).read_text() for name in ("model.csv", "log.csv", "world.map", "policy-1.csv", "study.toml")
-)
+MODEL, LOG, MAP, STUDY = ((SAMPLES / name).read_text() for name in ("model.csv", "log.csv", "world.map", "study.toml"))
+POLICY = "state,action,probability\nnew,call,0.25\nnew,wait,0.75\ncafé,offer,1\n"
 
 
 def cells(change):
@@ -35,6 +34,7 @@ TEXT_FORMS = {
 }
 TABLE_FORMS = {
     **TEXT_FORMS,
+    "decomposed accents": lambda text: text.replace("é", "e\u0301"),
     "CR": lambda text: text.replace("\n", "\r"),
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "tabs in UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
@@ -67,7 +67,10 @@ def test_a_table_reads_the_same_however_it_was_saved(form):
         .equals(glie.Model.from_table(SAMPLES / "model.csv").table.to_pandas())
     )
     assert glie.fit(write("log.csv", saved(LOG)), 0.9).to_dict() == glie.fit(SAMPLES / "log.csv", 0.9).to_dict()
-    assert glie.Policy.load(write("policy.csv", saved(POLICY))) == glie.Policy.load(SAMPLES / "policy-1.csv")
+    assert glie.Policy.load(write("policy.csv", saved(POLICY))) == {
+        "new": {"call": 0.25, "wait": 0.75},
+        "café": "offer",
+    }
 
 
 @pytest.mark.parametrize("form", TEXT_FORMS)

@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 use glie::{Label, Model};
 use indexmap::{IndexMap, IndexSet};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::limits;
 use crate::write::FORMULA_STARTS;
@@ -71,9 +72,11 @@ fn part(cell: &str) -> Label {
         .strip_prefix('\'')
         .filter(|rest| rest.bytes().next().is_some_and(|first| FORMULA_STARTS.contains(&first)))
         .unwrap_or(cell);
+    // An accent can be typed as part of its letter or after it.
+    let text = || if cell.is_ascii() { cell.into() } else { cell.nfc().collect::<String>().into() };
     let is_zeros = |(_, decimals): &(&str, &str)| !decimals.is_empty() && decimals.bytes().all(|digit| digit == b'0');
     let digits = cell.split_once('.').filter(is_zeros).map_or(cell, |(digits, _)| digits).replace('\u{2212}', "-");
-    digits.parse().ok().filter(|whole: &i64| whole.to_string() == digits).map_or_else(|| cell.into(), Label::Int)
+    digits.parse().ok().filter(|whole: &i64| whole.to_string() == digits).map_or_else(text, Label::Int)
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use kuva::plot::legend::LegendPosition;
 use kuva::plot::{LinePlot, ScatterPlot};
 use kuva::render::layout::Layout;
 use kuva::render::plots::Plot;
-use kuva::render::render::{Scene, render_multiple};
+use kuva::render::render::{Primitive, Scene, render_multiple};
 
 use super::{COLOURS, FONT, WIDTH, literal, tick};
 
@@ -38,6 +38,11 @@ fn styled(layout: Layout, height: f64) -> Layout {
         .with_label_size(14)
         .with_body_size(13);
     layout.with_ticks(5).with_legend_box(false).with_legend_position(LegendPosition::OutsideBottomColumns)
+}
+
+/// A log axis is given little room for its numbers.
+fn short(value: f64) -> String {
+    if value < 0.009 { format!("{value:.0e}") } else { tick(value) }
 }
 
 fn numbers() -> TickFormat {
@@ -85,8 +90,12 @@ impl Chart {
     }
 
     /// None if there is no line to draw.
-    pub fn scene(self) -> Option<Scene> {
+    pub fn scene(mut self) -> Option<Scene> {
         self.lines.iter().find(|(_, points)| points.len() > 1)?;
+        // A later level that is far away would flatten all the rest.
+        let near = self.lines.iter().flat_map(|line| &line.1).map(|point| point[1]);
+        let (low, high) = range(near.chain(self.levels.first().map(|level| level.1)));
+        self.levels.retain(|level| (low - level.1).max(level.1 - high) <= 20.0 * (high - low));
         let points = self.lines.iter().flat_map(|(_, points)| points);
         let across = range(points.clone().map(|point| point[0]));
         let heights =
@@ -99,7 +108,7 @@ impl Chart {
 
         let is_named = self.lines.len() + self.levels.len() > 1;
         let mut plots = Vec::new();
-        for (index, (name, points)) in self.lines.iter().enumerate().filter(|(_, line)| !line.1.is_empty()) {
+        for (index, (name, points)) in self.lines.iter().enumerate().filter(|(_, line)| line.1.len() > 1) {
             let mut line = LinePlot::new()
                 .with_data(points.iter().map(|point| (point[0], point[1])))
                 .with_color(COLOURS[index % COLOURS.len()]);
@@ -125,20 +134,24 @@ impl Chart {
         let spare = if self.is_log || !self.categories.is_empty() { 0.0 } else { 0.02 * (up.1 - up.0) };
         (layout.x_range, layout.y_range) = (across, (up.0 - if up.0 == 0.0 { 0.0 } else { spare }, up.1 + spare));
         (layout.data_x_range, layout.data_y_range) = (Some(layout.x_range), Some(layout.y_range));
-        layout = styled(layout, 300.0)
+        let named = if is_named { plots.len() } else { 0 };
+        layout = styled(layout, 300.0 + 16.0 * named as f64)
             .with_x_label(literal(&self.x_label, 50))
             .with_y_label(literal(&self.y_label, 30))
             .with_x_tick_format(numbers());
         layout = match (self.is_log, self.categories.is_empty()) {
-            (true, _) => layout.with_log_y().with_y_tick_format(numbers()),
+            (true, _) => layout.with_log_y().with_y_tick_format(TickFormat::Custom(Arc::new(short))),
             (_, true) => layout.with_y_tick_format(numbers()),
             (_, false) => layout.with_y_categories(self.categories.iter().map(|name| literal(name, 16)).collect()),
         };
         // Steps and iterations have no halves.
-        Some(render_multiple(
-            plots,
-            if across.1 - across.0 < 8.0 && across.0.fract() == 0.0 { layout.with_x_tick_step(1.0) } else { layout },
-        ))
+        let is_short = across.1 - across.0 < 8.0 && across.0.fract() == 0.0;
+        let mut scene = render_multiple(plots, if is_short { layout.with_x_tick_step(1.0) } else { layout });
+        // A legend of long names runs past the height that was asked for.
+        let bottoms =
+            scene.elements.iter().map(|part| if let Primitive::Text { y, .. } = part { y + 8.0 } else { 0.0 });
+        scene.height = bottoms.fold(0.0, f64::max);
+        Some(scene)
     }
 }
 

@@ -132,7 +132,7 @@ impl Describe for Run {
         }
         let rates = Chart::new("steps", "rate")
             .line("step size α", along(|point| Some(point.alpha)))
-            .line("exploration ε", along(|point| Some(point.epsilon)));
+            .line("exploration ε", along(|point| (point.alpha > 0.0 || point.epsilon > 0.0).then_some(point.epsilon)));
         let mut errors = Chart::new("steps", "size");
         errors.is_log = true;
         let errors = errors

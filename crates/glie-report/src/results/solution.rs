@@ -54,7 +54,7 @@ fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
         .then(|| solution.outlook(&mut Monitor::default()));
     let Some(Ok(outlook)) = outlook else { return };
     if outlook.episode_length.is_finite() {
-        summary.fact("Episode length", format!("{} steps on average", text::digits(outlook.episode_length, 4)));
+        summary.fact("Episode length", format!("{} on average", text::digits(outlook.episode_length, 4)));
     }
     if outlook.unfinished > 0.0 && !outlook.endings.is_empty() {
         summary.fact("Chance of not ending", percent(outlook.unfinished));

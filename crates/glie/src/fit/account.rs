@@ -112,7 +112,12 @@ pub(super) fn account(
     // it never shows could be as bad or as good as the rewards allow.
     let is_known = |next: u32| next as usize == evidence.states() || rows[next as usize] > 0.0;
     let known = (0..evidence.next.len()).filter(|&at| is_known(evidence.next[at]));
-    let targets = known.map(|at| all.reward[at] + discount * logged[evidence.next[at] as usize]);
+    let targets = known.flat_map(|at| {
+        let mean = all.reward[at] + discount * logged[evidence.next[at] as usize];
+        // The counts keep only the mean and scatter of an outcome's rewards, so these stand in for its extremes.
+        let spread = 2.0 * (evidence.scatter[at] / all.count[at]).sqrt();
+        [mean - spread, mean + spread]
+    });
     let (worst, best) = extent(targets.chain([model.at_start(&logged)]));
     let steps = (1.0 / (1.0 - discount)).min(if discount < 1.0 {
         f64::INFINITY

@@ -142,10 +142,13 @@ pub struct Fit {
 /// use glie::fit::{FitSettings, Verdict};
 ///
 /// // Calling wins a sale 6 times in 10, and mailing 3 times.
-/// let week = (0..2000).map(|day| ("lead", ["call", "mail"][day % 2], f64::from(day / 2 % 10 < [6, 3][day % 2]),
-/// None)); let fit = glie::fit(&glie::Counts::from_transitions(week)?, None, &FitSettings { discount: Some(1.0),
-/// ..Default::default() })?; assert_eq!(fit.policy.get("lead"), Some("call".into())); assert!(fit.interval.0 < 0.6 &&
-/// 0.6 < fit.interval.1 && fit.verdict == Verdict::Better); # Ok::<(), glie::Error>(())
+/// let sold = |day: usize| f64::from(day / 2 % 10 < [6, 3][day % 2]);
+/// let rows = (0..2000).map(|day| ("lead", ["call", "mail"][day % 2], sold(day), None));
+/// let settings = FitSettings { discount: Some(1.0), ..Default::default() };
+/// let fit = glie::fit(&glie::Counts::from_transitions(rows)?, None, &settings)?;
+/// assert_eq!(fit.policy.get("lead"), Some("call".into()));
+/// assert!(fit.interval.0 < 0.6 && 0.6 < fit.interval.1 && fit.verdict == Verdict::Better);
+/// # Ok::<(), glie::Error>(())
 /// ```
 pub fn fit(counts: &Counts, policy: Option<&Policy>, settings: &FitSettings) -> Result<Fit> {
     Monitor::default().fit(counts, policy, settings)
