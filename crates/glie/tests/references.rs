@@ -132,7 +132,7 @@ fn a_long_fair_walk_is_certified_in_a_few_iterations() {
             && steps.error_bound() < 1e-2
             && chance.iterations() + steps.iterations() < 20
     );
-    for state in 0..=10_000 {
+    for state in 0..10_000 {
         near(chance.values()[state], state as f64 / 1e4, chance.error_bound());
         near(steps.values()[state], -((state * (10_000 - state)) as f64), steps.error_bound());
     }

@@ -84,7 +84,7 @@ impl Recipe {
             exploration,
             epsilon: given.epsilon.unwrap_or(DEFAULT_EPSILON),
             temperature: given.temperature.unwrap_or(DEFAULT_EPSILON),
-            confidence: given.confidence.unwrap_or(1.0),
+            confidence: given.confidence.unwrap_or(2.0),
             trace_decay: given.trace_decay.unwrap_or(0.8),
             planning_steps: given.planning_steps.unwrap_or(10),
             is_live: false,

@@ -62,7 +62,7 @@ pub struct LearnSettings {
     /// The temperature of Boltzmann exploration, in units of reward, written as for alpha
     #[cfg_attr(feature = "clap", arg(long, value_name = "SCHEDULE", help_heading = "Agent"))]
     pub temperature: Option<Schedule>,
-    /// The weight of UCB's bonus, in units of reward; 1 by default
+    /// The weight of UCB's bonus, in units of reward; 2 by default
     #[cfg_attr(feature = "clap", arg(long, value_name = "C", help_heading = "Agent"))]
     pub confidence: Option<f64>,
     /// The lambda of eligibility traces, from 0 to 1; 0.8 by default

@@ -61,6 +61,7 @@ struct Iteration<'a, 'g> {
     /// The order of the waves, for as long as they settle.
     levels: Option<Jagged<u32>>,
     last_changed: usize,
+    swept_in_place: bool,
     policy_reward: Vec<f64>,
 }
 
@@ -79,6 +80,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
             evaluator: None,
             levels: None,
             last_changed: 0,
+            swept_in_place: false,
             gauss_seidel,
             policy_reward,
         }
@@ -199,7 +201,10 @@ impl<'a, 'g> Iteration<'a, 'g> {
             (sweep.changed..=2 * sweep.changed).contains(&std::mem::replace(&mut self.last_changed, sweep.changed));
         let is_sparse = dynamics.next.len() < 64 * dynamics.states();
         self.iterate.advance();
-        if !mixes_fast && is_creeping && is_sparse && sweep.changed > 0 && job.iterations < CREEPING_ROUNDS {
+        // They can also hold a change back, so a plain round follows each.
+        let may_sweep = !self.swept_in_place && is_sparse && job.iterations < CREEPING_ROUNDS;
+        self.swept_in_place = may_sweep && !mixes_fast && is_creeping && sweep.changed > 0;
+        if self.swept_in_place {
             // Unlike a backup, they are misled by a constant in the values. From a lower bound they can only improve.
             if !dynamics.shape.has_endings {
                 let offset = self.bellman.discount * sweep.residual.low / (1.0 - self.bellman.discount);
