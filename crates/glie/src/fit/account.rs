@@ -103,7 +103,7 @@ pub(super) fn account(
 ) -> Result<Account> {
     let all = &evidence.all;
     let has_endings = evidence.next.contains(&(evidence.states() as u32));
-    let rewards = extent(all.reward.iter().copied().chain(has_endings.then_some(0.0)));
+    let rewards = extent(evidence.extremes.iter().flatten().copied().chain(has_endings.then_some(0.0)));
     let accuracy = (1e-5 * (rewards.1 - rewards.0)).max(1e-12 * rewards.1.abs()).max(1e-300);
     let (logging, rows) = logging_weights(evidence);
     let logged = logged_values(model, evidence, &logging, discount, accuracy, monitor)?;
@@ -112,12 +112,8 @@ pub(super) fn account(
     // it never shows could be as bad or as good as the rewards allow.
     let is_known = |next: u32| next as usize == evidence.states() || rows[next as usize] > 0.0;
     let known = (0..evidence.next.len()).filter(|&at| is_known(evidence.next[at]));
-    let targets = known.flat_map(|at| {
-        let mean = all.reward[at] + discount * logged[evidence.next[at] as usize];
-        // The counts keep only the mean and scatter of an outcome's rewards, so these stand in for its extremes.
-        let spread = 2.0 * (evidence.scatter[at] / all.count[at]).sqrt();
-        [mean - spread, mean + spread]
-    });
+    let targets =
+        known.flat_map(|at| evidence.extremes[at].map(|reward| reward + discount * logged[evidence.next[at] as usize]));
     let (worst, best) = extent(targets.chain([model.at_start(&logged)]));
     let steps = (1.0 / (1.0 - discount)).min(if discount < 1.0 {
         f64::INFINITY

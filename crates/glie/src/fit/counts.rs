@@ -20,11 +20,13 @@ pub(super) struct Tally {
     origin: f64,
     sum: f64,
     squares: f64,
+    /// The lowest and the highest.
+    pub extremes: [f64; 2],
 }
 
 impl Tally {
     pub fn empty(origin: f64) -> Self {
-        Self { count: 0.0, origin, sum: 0.0, squares: 0.0 }
+        Self { count: 0.0, origin, sum: 0.0, squares: 0.0, extremes: [origin; 2] }
     }
 
     #[inline]
@@ -33,11 +35,18 @@ impl Tally {
         self.count += count;
         self.sum += count * offset;
         self.squares += count * offset * offset;
+        self.widen([reward; 2]);
+    }
+
+    #[inline]
+    fn widen(&mut self, [lowest, highest]: [f64; 2]) {
+        self.extremes = [self.extremes[0].min(lowest), self.extremes[1].max(highest)];
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.add(other.mean(), other.count);
         self.squares += other.scatter();
+        self.widen(other.extremes);
     }
 
     pub fn mean(&self) -> f64 {

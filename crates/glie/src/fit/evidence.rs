@@ -38,6 +38,8 @@ pub(super) struct Evidence {
     pub all: Sample,
     /// The sum of squares of each outcome's rewards about their mean.
     pub scatter: Vec<f64>,
+    /// Each outcome's best and worst reward, in either order.
+    pub extremes: Vec<[f64; 2]>,
 }
 
 impl<'a> Log<'a> {
@@ -126,7 +128,7 @@ impl<'a> Log<'a> {
         let (end, are_endings) = (self.states.len() as u32, reading == DeadEnds::Ending);
         let (mut first_pair, mut action, mut first_outcome) = (Vec::new(), Vec::new(), Vec::new());
         let (mut next, mut count, mut reward, mut scatter) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut previous = None;
+        let (mut previous, mut extremes) = (None, Vec::new());
         for &([state, own_action, to], tally) in
             self.tallies.iter().filter(|(key, _)| are_endings || key[2] != UNMARKED)
         {
@@ -139,13 +141,14 @@ impl<'a> Log<'a> {
             count.push(tally.count);
             reward.push(signed(self.counts.is_cost, tally.mean()));
             scatter.push(tally.scatter());
+            extremes.push(tally.extremes.map(|reward| signed(self.counts.is_cost, reward)));
         }
         if next.is_empty() {
             invalid!("the log has no complete transitions: each episode is one row that was cut off");
         }
         first_pair.resize(self.states.len() + 1, action.len() as u32);
         first_outcome.push(next.len() as u32);
-        Ok(Evidence { first_pair, action, first_outcome, next, all: Sample { count, reward }, scatter })
+        Ok(Evidence { first_pair, action, first_outcome, next, all: Sample { count, reward }, scatter, extremes })
     }
 
     /// The plain count model.
