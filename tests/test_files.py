@@ -67,10 +67,8 @@ def test_a_table_reads_the_same_however_it_was_saved(form):
         .equals(glie.Model.from_table(SAMPLES / "model.csv").table.to_pandas())
     )
     assert glie.fit(write("log.csv", saved(LOG)), 0.9).to_dict() == glie.fit(SAMPLES / "log.csv", 0.9).to_dict()
-    assert glie.Policy.load(write("policy.csv", saved(POLICY))) == {
-        "new": {"call": 0.25, "wait": 0.75},
-        "café": "offer",
-    }
+    policy = glie.Policy.load(write("policy.csv", saved(POLICY)))
+    assert policy == {"new": "wait", "café": "offer"} and policy.probabilities("new") == {"call": 0.25, "wait": 0.75}
 
 
 @pytest.mark.parametrize("form", TEXT_FORMS)

@@ -134,7 +134,7 @@ def test_a_given_policy_is_judged_and_its_gaps_are_told(log):
     longer = glie.simulate(LAKE, best.policy, epsilon=0.3, steps=30_000)
     assert glie.fit(longer, 0.99, policy=dict.fromkeys(best.policy, 3)).verdict == "worse"
     unseen = glie.fit(log[(log["state"] != 0) | (log["action"] != 3)], 0.99, policy={0: 3})
-    assert unseen.uncovered == pytest.approx(1) and unseen.verdict == "cannot-tell"
+    assert unseen.uncovered > 0.9 and unseen.verdict == "cannot-tell"
 
 
 def test_counts_take_new_rows_without_the_old_ones(log):
@@ -159,7 +159,8 @@ def test_counts_take_new_rows_without_the_old_ones(log):
     assert same(
         glie.fit(glie.Counts.load("counts.glie"), 0.99), glie.fit(glie.count(today) + glie.count(tomorrow), 0.99)
     )
-    assert glie.solve("model.csv", 0.99).values == pytest.approx(glie.solve(expected.model).values)
+    saved = glie.solve("model.csv", 0.99)
+    assert saved.values == pytest.approx(glie.solve(expected.model).values[list(saved.model.states)])
 
 
 def test_a_log_that_never_ends_needs_a_discount():

@@ -13,6 +13,8 @@ import pytest
 from conftest import COMMAND, SAMPLES, answer, command, refusal, write
 
 SLOW_SOLVE = {"discount": 0.9999999, "method": "value-iteration"}
+# A shell's background job inherits an ignored Ctrl-C, and Python then installs no handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def test_json_has_the_scalar_fields_of_the_python_result():
