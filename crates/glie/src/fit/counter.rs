@@ -193,7 +193,10 @@ impl Counter {
 
         // With steps, rows may come in any order, so an episode is only forgotten once none can be missing.
         let lowest = *self.lowest_step.insert(self.lowest_step.map_or(at.min(1.0), |lowest| lowest.min(at)));
-        if open.has_ended && open.steps.0 <= lowest && open.length == open.steps.1 - open.steps.0 + 1.0 {
+        // Step 1 is the first only if no step 0 is still to come, which rows that run backward leave in doubt.
+        let runs_forward = needs_order || step.is_none() || (at == open.steps.1 && open.length > 1.0);
+        let has_begun = open.steps.0 <= lowest && (lowest < 1.0 || runs_forward);
+        if open.has_ended && has_begun && open.length == open.steps.1 - open.steps.0 + 1.0 {
             self.close(open);
         } else {
             self.current = Some((episode, open));
