@@ -53,7 +53,10 @@ struct Open {
 /// Counts one log, or one part that holds whole episodes.
 #[derive(Default)]
 pub struct Counter {
-    tallies: HashMap<Key, Tally>,
+    tallies: Vec<(Key, Tally)>,
+    places: HashMap<Key, u32>,
+    /// Transitions not yet in the tallies, with their reward and count.
+    pending: Vec<(Key, f64, f64)>,
     starts: Vec<f64>,
     episodes: Episodes,
     /// The episode of the last row, which is usually that of the next.
@@ -94,7 +97,8 @@ impl Counter {
                 None => self.infer(row, step, next.filter(|_| !is_last && rows.count.is_none())),
             }
         }
-        let bytes = 120 * self.tallies.len() + 200 * self.open.len();
+        self.flush();
+        let bytes = 160 * self.tallies.len() + 200 * self.open.len();
         limits::ensure_fits(
             bytes as f64,
             "a log with so many distinct transitions and open episodes",
@@ -105,10 +109,22 @@ impl Counter {
     #[inline(always)]
     fn tally(&mut self, row: Row, next: u32) {
         if row.count > 0.0 {
-            self.tallies
-                .entry([row.state, row.action, next])
-                .or_insert_with(|| Tally::empty(row.reward))
-                .add(row.reward, row.count);
+            self.pending.push(([row.state, row.action, next], row.reward, row.count));
+        }
+    }
+
+    /// Each loop is short enough for the processor to wait on many cache misses at once.
+    fn flush(&mut self) {
+        let find = |(key, ..): &(Key, f64, f64)| self.places.get(key).copied();
+        let places: Vec<_> = self.pending.iter().map(find).collect();
+        for ((key, reward, count), place) in self.pending.drain(..).zip(places) {
+            let place = place.unwrap_or_else(|| {
+                *self.places.entry(key).or_insert_with(|| {
+                    self.tallies.push((key, Tally::empty(reward)));
+                    self.tallies.len() as u32 - 1
+                })
+            });
+            self.tallies[place as usize].1.add(reward, count);
         }
     }
 
@@ -217,7 +233,8 @@ impl Counter {
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_iter().chain(self.current).collect();
         open.sort_unstable_by_key(|(episode, _)| *episode);
         open.into_iter().for_each(|(_, open)| self.close(open));
-        let mut tallies: Vec<_> = self.tallies.into_iter().collect();
+        self.flush();
+        let mut tallies = self.tallies;
         consolidate(&mut tallies);
         let is_known = |index: u32, labels: &[Label]| (index as usize) < labels.len();
         let is_labelled = |&([state, action, next], _): &(Key, Tally)| {
