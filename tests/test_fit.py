@@ -131,7 +131,7 @@ def test_a_given_policy_is_judged_and_its_gaps_are_told(log):
     best = glie.solve(LAKE)
     judged = glie.fit(log, 0.99, policy=best.policy)
     assert judged.interval[0] < best.start_value < judged.interval[1] and judged.uncovered == 0
-    longer = glie.simulate(LAKE, best.policy, epsilon=0.3, steps=30_000)
+    longer = glie.simulate(LAKE, best.policy, epsilon=0.3, steps=200_000)
     assert glie.fit(longer, 0.99, policy=dict.fromkeys(best.policy, 3)).verdict == "worse"
     unseen = glie.fit(log[(log["state"] != 0) | (log["action"] != 3)], 0.99, policy={0: 3})
     assert unseen.uncovered > 0.9 and unseen.verdict == "cannot-tell"

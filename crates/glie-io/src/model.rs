@@ -5,7 +5,7 @@ use std::path::Path;
 use glie::label_order::{case_slip, settle};
 use glie::model::Rows;
 use glie::problems::{Problem, from_map};
-use glie::{Error, Label, Labels, Model, Monitor, Result, invalid, limits};
+use glie::{Error, Label, Labels, Model, Monitor, Result, invalid, limits, threads};
 
 use crate::read::{OpenTable, Places, Purpose, Role, in_file, read_head, read_text};
 use crate::{Source, TableSettings};
@@ -14,11 +14,18 @@ use crate::{Source, TableSettings};
 pub fn read_model(source: Source, settings: &TableSettings, monitor: &mut Monitor) -> Result<Model> {
     let mut table = OpenTable::new(source, Purpose::Model, settings)?;
     let (mut rows, mut places, payoff) = (Rows::default(), Places::default(), table.header.payoff());
+    let ensure_fits = |rows: usize| {
+        limits::ensure_at_most(rows as f64, limits::TRANSITIONS, "transitions")?;
+        limits::ensure_fits(32.0 * rows as f64, "a model with so many rows", "make it smaller")
+    };
+    if let (expected, Ok(())) = (table.expected_rows(), ensure_fits(table.expected_rows())) {
+        [&mut rows.state, &mut rows.action, &mut rows.next].into_iter().for_each(|column| column.reserve(expected));
+        [&mut rows.probability, &mut rows.reward].into_iter().for_each(|column| column.reserve(expected));
+    }
     let known = table.read(monitor, |batch, place| {
         let (before, after) = (rows.state.len(), rows.state.len() + batch.state.len());
         if after > rows.state.capacity() {
-            limits::ensure_at_most(after as f64, limits::TRANSITIONS, "transitions")?;
-            limits::ensure_fits(32.0 * after as f64, "a model with so many rows", "make it smaller")?;
+            ensure_fits(after)?;
         }
         places.push(before, place);
         rows.state.extend(&batch.state);
@@ -55,17 +62,22 @@ pub(crate) fn renumber(raw: Vec<Label>, columns: &mut [&mut Vec<u32>]) -> Labels
     if raw.iter().all(|label| matches!(label, Label::Int(_))) {
         (rank, met) = ((0..raw.len() as u32).collect(), raw);
     } else {
-        for &code in columns.iter().flat_map(|column| column.iter()) {
-            if rank.get(code as usize) == Some(&Model::END) {
-                rank[code as usize] = met.len() as u32;
-                met.push(raw[code as usize].clone());
+        for codes in columns.iter().flat_map(|column| column.chunks(1 << 12)) {
+            for &code in if met.len() < raw.len() { codes } else { &[] } {
+                if rank.get(code as usize) == Some(&Model::END) {
+                    rank[code as usize] = met.len() as u32;
+                    met.push(raw[code as usize].clone());
+                }
             }
         }
     }
     let (labels, places) = settle(&met, false);
     let codes: Vec<_> = rank.iter().map(|&rank| places.get(rank as usize).copied().unwrap_or(Model::END)).collect();
-    for column in columns {
-        column.iter_mut().for_each(|code| *code = codes.get(*code as usize).copied().unwrap_or(Model::END));
+    for column in columns.iter_mut().filter(|_| !codes.iter().copied().eq(0..codes.len() as u32)) {
+        let size = column.len();
+        threads::fill(column, size, |_, part| {
+            part.iter_mut().for_each(|code| *code = codes.get(*code as usize).copied().unwrap_or(Model::END));
+        });
     }
     labels
 }

@@ -31,6 +31,12 @@ fn slice<'a, T: numpy::Element>(vector: &'a Vector<T>) -> Fallible<&'a [T]> {
     Ok(vector.as_slice().map_err(PyErr::from)?)
 }
 
+/// A column that is out of range stays out of range.
+#[inline(always)]
+fn column_index(column: impl Into<i64>) -> u32 {
+    u32::try_from(column.into()).map_or(i32::MAX as u32, |column| column.min(i32::MAX as u32))
+}
+
 impl Matrix<'_> {
     fn view(&self) -> Fallible<View<'_>> {
         Ok(match self {
@@ -49,7 +55,7 @@ impl View<'_> {
         }
     }
 
-    /// Appends the entries of a row. A column that is out of range stays out of range.
+    /// Appends the entries of a row.
     #[inline]
     fn append(&self, row: usize, next: &mut Vec<u32>, values: &mut Vec<f64>) -> Result<()> {
         #[inline]
@@ -60,9 +66,7 @@ impl View<'_> {
             values: &mut Vec<f64>,
         ) -> Option<()> {
             let span = (*parts.0.get(row)?).into() as usize..(*parts.0.get(row + 1)?).into() as usize;
-            next.extend(
-                parts.1.get(span.clone())?.iter().map(|&column| (column.into() as u64).min(i32::MAX as u64) as u32),
-            );
+            next.extend(parts.1.get(span.clone())?.iter().map(|&column| column_index(column)));
             values.extend_from_slice(parts.2.get(span)?);
             Some(())
         }
@@ -122,6 +126,29 @@ impl Assembly {
         }
         pairs.action.push(action);
         pairs.first_outcome.push(pairs.next.len() as u32);
+    }
+
+    /// Takes a sparse matrix whose rows are the pairs in order, which is already the layout of a model. Says whether it
+    /// was one.
+    fn copy(&mut self, matrix: View, rewards: &[f64], states: &[i64], actions: &[i64]) -> bool {
+        let View::Narrow([starts @ .., end], columns, entries) = matrix else { return false };
+        let (Some(columns), Some(entries)) = (columns.get(..*end as usize), entries.get(..*end as usize)) else {
+            return false;
+        };
+        let Pairs { first_pair, action, first_outcome, next, probability, .. } = &mut self.pairs;
+        let indices = || {
+            next.extend(columns.iter().map(|&column| column_index(column)));
+            first_outcome.extend(starts.iter().map(|&start| start as u32));
+            action.extend(actions.iter().map(|&action| action as u32));
+            for (pair, &state) in (0..).zip(states) {
+                while first_pair.len() <= state as usize {
+                    first_pair.push(pair);
+                }
+            }
+            self.rewards.extend_from_slice(rewards);
+        };
+        glie::threads::both(entries.len(), indices, || probability.extend_from_slice(entries));
+        true
     }
 
     fn finish(mut self, kind: fn(Vec<f64>) -> Rewards, states: usize, actions: Labels) -> Result<Model> {
@@ -232,7 +259,12 @@ pub fn model_from_pairs(
             }
             let mut assembly = Assembly::new(state_count, rewards.len(), matrix.entries(), rewards.len())?;
             let mut forbidden = Vec::new();
-            for row in (0..rewards.len()).map(|place| order.get(place).copied().unwrap_or(place)) {
+            let is_copied = order.is_empty()
+                && !rewards.contains(&f64::NEG_INFINITY)
+                && assembly.copy(matrix, rewards, states, actions);
+            for row in
+                (0..if is_copied { 0 } else { rewards.len() }).map(|place| order.get(place).copied().unwrap_or(place))
+            {
                 if rewards[row] == f64::NEG_INFINITY {
                     forbidden.push(states[row] as usize);
                     continue;

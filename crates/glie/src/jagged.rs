@@ -28,18 +28,38 @@ impl<T> Default for Jagged<T> {
 impl<T: Copy + Default> Jagged<T> {
     /// Sorts `(row, item)` entries into rows, keeping their order within each.
     pub fn group(rows: usize, entries: impl Iterator<Item = (usize, T)> + Clone) -> Self {
+        let mut grouping = Grouping::new(rows, entries.clone().map(|(row, _)| row));
+        entries.for_each(|(row, item)| grouping.put(row, item));
+        grouping.finish()
+    }
+}
+
+/// Rows of known lengths that are being filled. A row's end stands for where its next item goes.
+pub(crate) struct Grouping<T>(Jagged<T>);
+
+impl<T: Copy + Default> Grouping<T> {
+    /// Makes room for an item in each of `wanted`.
+    pub fn new(rows: usize, wanted: impl Iterator<Item = usize>) -> Self {
         let mut starts = vec![0u32; rows + 2];
-        entries.clone().for_each(|(row, _)| starts[row + 2] += 1);
-        for row in 2..rows + 2 {
-            starts[row] += starts[row - 1];
+        wanted.for_each(|row| starts[row + 2] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
         }
-        let mut items = vec![T::default(); starts[rows + 1] as usize];
-        entries.for_each(|(row, item)| {
-            items[starts[row + 1] as usize] = item;
-            starts[row + 1] += 1;
-        });
         starts.pop();
-        Self { starts, items }
+        Self(Jagged { starts, items: vec![T::default(); total as usize] })
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, row: usize, item: T) {
+        let place = &mut self.0.starts[row + 1];
+        self.0.items[*place as usize] = item;
+        *place += 1;
+    }
+
+    pub fn finish(self) -> Jagged<T> {
+        self.0
     }
 }
 

@@ -19,9 +19,10 @@
 //!
 //! Each verb is also a method of [`Monitor`], which reports progress and can stop the work.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod compare;
+mod cpu;
 mod error;
 pub mod fit;
 mod jagged;
@@ -30,6 +31,8 @@ mod label;
 pub mod label_order;
 pub mod learn;
 pub mod limits;
+#[doc(hidden)]
+pub mod lookup;
 pub mod model;
 mod monitor;
 mod plan;

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Monitor;
+use crate::model::dynamics::PARALLEL_TRANSITIONS;
 
 thread_local! {
     static CAP: Cell<usize> = const { Cell::new(0) };
@@ -25,6 +27,24 @@ pub fn capped<T>(threads: usize, work: impl FnOnce() -> T) -> T {
 /// Runs `work` where rayon's parallel iterators keep to the cap.
 pub fn parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if rayon::current_thread_index().is_some() { work() } else { pool().install(work) }
+}
+
+/// Has `fill` set each part of `out`, given the index of its first item. `size` is the work, in transitions.
+pub fn fill<T: Send>(out: &mut [T], size: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
+    if size < PARALLEL_TRANSITIONS {
+        return fill(0, out);
+    }
+    let share = (out.len() * (PARALLEL_TRANSITIONS / 8)).div_ceil(size);
+    parallel(|| out.par_chunks_mut(share).enumerate().for_each(|(part, out)| fill(part * share, out)));
+}
+
+/// Does two things, at once if their `size` in transitions makes that pay.
+pub fn both(size: usize, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+    if size < PARALLEL_TRANSITIONS {
+        (first(), second())
+    } else {
+        parallel(|| rayon::join(first, second))
+    };
 }
 
 /// How many threads parallel work may use.

@@ -3,8 +3,11 @@
 use std::hash::BuildHasher;
 
 use super::cell::{Numbers, parse_flag};
-use super::dictionary::{Coder, Dictionary, NewLabels};
-use super::header::Role;
+use super::dictionary::{Coder, Dictionary, JOINER, NewLabels};
+use super::header::{Header, Role};
+
+/// Cells of text are converted this many at a time, a column at a time, so that lookups overlap.
+pub(super) const GROUP: usize = 256;
 
 /// Where a batch's rows stand in their file.
 #[derive(Clone, Debug)]
@@ -108,13 +111,17 @@ impl<'a> Filler<'a> {
 
     /// Adds cells of text to a role's column.
     #[inline(always)]
-    pub fn add_text<'c>(&mut self, role: Role, cells: impl ExactSizeIterator<Item = &'c [u8]>) -> Result<(), Fault> {
+    pub fn add_text<'c>(
+        &mut self,
+        role: Role,
+        cells: impl ExactSizeIterator<Item = &'c [u8]> + Clone,
+    ) -> Result<(), Fault> {
         #[inline(always)]
         fn fill<'c, T>(
             column: &mut Vec<T>,
             role: Role,
             cells: impl ExactSizeIterator<Item = &'c [u8]>,
-            mut read: impl FnMut(&[u8]) -> Result<T, String>,
+            mut read: impl FnMut(&'c [u8]) -> Result<T, String>,
         ) -> Result<(), Fault> {
             column.reserve(cells.len());
             for cell in cells {
@@ -128,18 +135,64 @@ impl<'a> Filler<'a> {
         }
         let numbers = self.numbers;
         match self.labels(role) {
-            Some((coder, column)) => fill(
-                column,
-                role,
-                cells,
-                #[inline(always)]
-                |cell| coder.text(cell),
-            ),
+            Some((coder, column)) => {
+                coder.expect(cells.clone());
+                fill(
+                    column,
+                    role,
+                    cells,
+                    #[inline(always)]
+                    |cell| coder.text(cell),
+                )
+            }
             None if role == Role::Episode => fill(&mut self.batch.episode, role, cells, episode_id),
             None if role.is_flag() => fill(&mut self.batch.flags[role as usize], role, cells, parse_flag),
-            None => fill(&mut self.batch.numbers[role as usize], role, cells, |cell| {
-                numbers.parse(cell)?.map_or_else(|| when_empty(role), Ok)
-            }),
+            None => {
+                // All the rows of a pair often have one reward, and a long number is slow to parse.
+                let mut last: (&[u8], f64) = (&[], 0.0);
+                fill(
+                    &mut self.batch.numbers[role as usize],
+                    role,
+                    cells,
+                    #[inline(always)]
+                    |cell| {
+                        if cell.len() < 12 || cell.first_chunk::<8>() != last.0.first_chunk() || cell != last.0 {
+                            last = (cell, numbers.parse(cell)?.map_or_else(|| when_empty(role), Ok)?);
+                        }
+                        Ok(last.1)
+                    },
+                )
+            }
+        }
+    }
+
+    /// Adds labels that each span `parts` cells, given any part of a row.
+    pub fn add_joined<'c, R: Copy>(
+        &mut self,
+        role: Role,
+        rows: impl Iterator<Item = R>,
+        parts: usize,
+        cell: impl Fn(R, usize) -> &'c [u8],
+    ) -> Result<(), Fault> {
+        let (mut joined, mut ends) = (Vec::new(), vec![0]);
+        for row in rows {
+            for part in 0..parts {
+                joined.extend_from_slice(cell(row, part).trim_ascii());
+                joined.push(JOINER);
+            }
+            joined.pop();
+            ends.push(joined.len());
+        }
+        self.add_text(role, ends.windows(2).map(|ends| &joined[ends[0]..ends[1]]))
+    }
+
+    /// Makes room for this many rows.
+    pub fn reserve(&mut self, header: &Header, rows: usize) {
+        for (role, _) in header.present() {
+            match self.labels(role) {
+                Some((_, column)) => column.reserve(rows),
+                None => self.batch.numbers[role as usize].reserve(rows),
+            }
         }
     }
 

@@ -52,7 +52,7 @@ impl Numbers {
     }
 
     /// The number in a cell, or None if it is empty.
-    #[inline]
+    #[inline(always)]
     pub fn parse(self, cell: &[u8]) -> Result<Option<f64>, String> {
         match (cell, fast_float2::parse(cell)) {
             ([], _) => Ok(None),

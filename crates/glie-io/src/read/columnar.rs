@@ -13,9 +13,9 @@ use glie::{Error, Label, Model, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::batch::{Dictionaries, Fault, Filled, Filler, Place, episode_id, when_empty};
+use super::batch::{Dictionaries, Fault, Filled, Filler, GROUP, Place, episode_id, when_empty};
 use super::cell::Numbers;
-use super::dictionary::{Coder, JOINER};
+use super::dictionary::Coder;
 use super::header::{Header, Purpose, Role};
 use super::{Piece, Reader, TableSettings};
 use crate::{Column, Table};
@@ -127,15 +127,22 @@ impl Cells {
                 if entries.is_empty() || entries.len() > array.len() {
                     return Ok(None);
                 }
-                let (entries, mut known) = (entries.as_string_view(), vec![None; entries.len()]);
-                let code = |(row, key): (usize, usize)| match known[key] {
-                    _ if array.is_null(row) || entries.is_null(key) => Ok(Model::END),
-                    Some(code) => Ok(code),
-                    None => Ok(*known[key].insert(
-                        coder.text(entries.value(key).trim().as_bytes()).map_err(|message| fault(row, message))?,
-                    )),
-                };
-                dictionary.normalized_keys().into_iter().enumerate().map(code).collect::<Outcome<_>>().map(Some)
+                // A missing key stands for one more entry, which is missing too.
+                let (entries, mut keys) = (entries.as_string_view(), dictionary.normalized_keys());
+                let nulls = array.nulls().into_iter().flatten().zip(&mut keys);
+                nulls.filter(|(is_valid, _)| !is_valid).for_each(|(_, key)| *key = entries.len());
+                let (mut known, mut codes) = (vec![None; entries.len() + 1], vec![0; keys.len()]);
+                for (row, (&key, code)) in keys.iter().zip(&mut codes).enumerate() {
+                    *code = match &mut known[key] {
+                        Some(code) => *code,
+                        unknown => {
+                            let text =
+                                if key < entries.len() && entries.is_valid(key) { entries.value(key) } else { "" };
+                            *unknown.insert(coder.text(text.trim().as_bytes()).map_err(|message| fault(row, message))?)
+                        }
+                    };
+                }
+                Ok(Some(codes))
             }
             DataType::Dictionary(_, entries) => Self::Arrow(converted(array, entries, role)?).codes(coder, role),
             kind if kind.is_integer() => Ok(converted(array, &DataType::Int64, role).ok().map(|wholes| {
@@ -179,22 +186,12 @@ fn add(filler: &mut Filler, role: Role, columns: &[&Cells]) -> Outcome<()> {
     let fault = |row: usize| move |message: String| Fault { row, role: Some(role), message };
     let [cells] = columns else {
         let parts = columns.iter().map(|cells| cells.text(role)).collect::<Outcome<Vec<_>>>()?;
-        let (mut joined, mut ends) = (Vec::new(), vec![0]);
-        for row in 0..parts[0].len() {
-            for part in parts.iter().map(|part| part.as_string_view()) {
-                joined.extend(
-                    part.is_valid(row)
-                        .then(|| part.value(row))
-                        .filter(|&text| text != "NaN")
-                        .unwrap_or_default()
-                        .bytes()
-                        .chain([JOINER]),
-                );
-            }
-            joined.pop();
-            ends.push(joined.len());
-        }
-        return filler.add_text(role, ends.windows(2).map(|ends| &joined[ends[0]..ends[1]]));
+        let parts: Vec<_> = parts.iter().map(|part| part.as_string_view()).collect();
+        let cell = |row: usize, part: usize| {
+            let text = parts[part].is_valid(row).then(|| parts[part].value(row));
+            text.filter(|&text| text != "NaN").unwrap_or_default().as_bytes()
+        };
+        return filler.add_joined(role, 0..parts[0].len(), parts.len(), cell);
     };
     if let Some((coder, column)) = filler.labels(role) {
         if let Some(codes) = cells.codes(coder, role)? {
@@ -219,7 +216,8 @@ fn add(filler: &mut Filler, role: Role, columns: &[&Cells]) -> Outcome<()> {
         filler.batch.episode = codes.iter().enumerate().map(id).collect::<Outcome<_>>()?;
         return Ok(());
     } else if let Some(numbers) = cells.numbers(role)? {
-        let numbers = numbers.as_primitive::<Float64Type>().iter().enumerate();
+        let whole = numbers.as_primitive::<Float64Type>();
+        let numbers = whole.iter().enumerate();
         if role.is_flag() {
             let flag = |(row, number): (usize, Option<f64>)| match number.filter(|number| !number.is_nan()) {
                 None | Some(0.0) => Ok(false),
@@ -229,15 +227,16 @@ fn add(filler: &mut Filler, role: Role, columns: &[&Cells]) -> Outcome<()> {
             filler.batch.flags[role as usize] = numbers.map(flag).collect::<Outcome<_>>()?;
         } else {
             let column = &mut filler.batch.numbers[role as usize];
-            column.reserve(numbers.len());
-            for (row, number) in numbers {
-                column.push(number.map_or_else(|| when_empty(role), Ok).map_err(fault(row))?);
+            column.extend_from_slice(whole.values());
+            for (row, _) in whole.nulls().into_iter().flatten().enumerate().filter(|(_, is_valid)| !is_valid) {
+                column[row] = when_empty(role).map_err(fault(row))?;
             }
         }
         return Ok(());
     }
     let text = cells.text(role)?;
-    filler.add_text(role, text.as_string_view().iter().map(|cell| cell.unwrap_or_default().as_bytes()))
+    let cells: Vec<_> = text.as_string_view().iter().map(|cell| cell.unwrap_or_default().as_bytes()).collect();
+    cells.chunks(GROUP).try_for_each(|cells| filler.add_text(role, cells.iter().copied()))
 }
 
 #[derive(Clone)]
@@ -378,6 +377,10 @@ impl Parquet {
 }
 
 impl Reader for Parquet {
+    fn expected_rows(&self) -> usize {
+        self.metadata.metadata().file_metadata().num_rows() as usize
+    }
+
     fn header(&self) -> &Header {
         &self.layout.header
     }

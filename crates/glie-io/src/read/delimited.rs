@@ -3,11 +3,12 @@
 use std::io::Read;
 
 use glie::{Error, Result, invalid};
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
+use wide::u8x16;
 
-use super::batch::{Dictionaries, Fault, Filled, Filler, Place};
+use super::batch::{Dictionaries, Fault, Filled, Filler, GROUP, Place};
 use super::cell::Numbers;
-use super::dictionary::{ENCODING_ADVICE, JOINER};
+use super::dictionary::ENCODING_ADVICE;
 use super::header::{Header, Purpose, Role, likeness};
 use super::{Piece, Reader, TableSettings};
 use crate::limits;
@@ -16,8 +17,6 @@ const BLOCK: usize = 1 << 20;
 /// The header is looked for among this many rows, below any title.
 const HEADER_ROWS: usize = 50;
 const DELIMITERS: &[u8] = b",;\t| ";
-/// Rows are converted this many at a time, a column at a time, so that lookups overlap.
-const GROUP: usize = 512;
 
 #[derive(Clone)]
 struct Dialect {
@@ -34,6 +33,7 @@ pub(super) struct Delimited {
     rest: Vec<u8>,
     line: u64,
     bytes: u64,
+    expected_rows: usize,
 }
 
 fn parser(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
@@ -56,7 +56,8 @@ fn fill(text: &mut dyn Read, block: &mut Vec<u8>) -> Result<usize> {
 }
 
 impl Delimited {
-    pub fn new(mut text: Box<dyn Read + Send>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
+    /// `size` is the length of the text, or 0 if that is not known.
+    pub fn new(mut text: Box<dyn Read + Send>, size: u64, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
         let mut head = Vec::new();
         fill(&mut text, &mut head)?;
         if head.trim_ascii().is_empty() {
@@ -99,7 +100,8 @@ impl Delimited {
         let cells = sample.iter().flat_map(|row| numeric.iter().filter_map(|&place| row.get(place)));
         let numbers = Numbers::new(settings.decimal, delimiter, cells);
         let dialect = Dialect { header, delimiter, line_end, numbers }.into();
-        Ok(Self { text, dialect, rest: head.split_off(end), line: line + 1, bytes: end as u64 })
+        let expected_rows = memchr_iter(line_end, &head).count() * (size as usize / head.len()) * 9 / 8;
+        Ok(Self { text, dialect, rest: head.split_off(end), line: line + 1, bytes: end as u64, expected_rows })
     }
 
     /// Where the last whole row of `block` ends.
@@ -117,6 +119,10 @@ impl Delimited {
 }
 
 impl Reader for Delimited {
+    fn expected_rows(&self) -> usize {
+        self.expected_rows
+    }
+
     fn header(&self) -> &Header {
         &self.dialect.header
     }
@@ -157,68 +163,74 @@ impl Reader for Delimited {
     }
 }
 
-/// Cells of some rows, waiting to be converted.
-struct Group<'t> {
-    width: usize,
-    cells: Vec<&'t [u8]>,
+/// Where each delimiter and line feed is in `block`, after a first entry for the place before it begins.
+fn separators(block: &[u8], delimiter: u8, expected: usize) -> Vec<u32> {
+    let (chunks, rest) = block.as_chunks::<64>();
+    let mut last = [0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    let mut places = Vec::with_capacity(expected + 1);
+    places.push(u32::MAX);
+    for (chunk, first) in chunks.iter().chain([&last]).zip((0u32..).step_by(64)) {
+        let mut found = chunk.as_chunks::<16>().0.iter().rev().fold(0u64, |found, &bytes| {
+            let bytes = u8x16::from_array(bytes);
+            found << 16
+                | u64::from((bytes.simd_eq(u8x16::splat(delimiter)) | bytes.simd_eq(u8x16::splat(b'\n'))).to_bitmask())
+        });
+        places.extend((0..found.count_ones()).map(|_| {
+            let place = first + found.trailing_zeros();
+            found &= found - 1;
+            place
+        }));
+    }
+    places
 }
 
 impl Dialect {
-    fn convert(&self, group: &mut Group, filler: &mut Filler) -> std::result::Result<(), Fault> {
-        let rows = group.cells.chunks_exact(group.width);
+    /// Converts some rows, given the cell at any place of a row.
+    #[inline(always)]
+    fn convert<'t, R: Copy>(
+        &self,
+        rows: impl ExactSizeIterator<Item = R> + Clone,
+        cell: impl Fn(R, usize) -> &'t [u8],
+        filler: &mut Filler,
+    ) -> std::result::Result<(), Fault> {
         let mut first_fault: Option<Fault> = None;
         for (role, places) in self.header.present() {
             let converted = match places {
-                &[place] => filler.add_text(role, rows.clone().map(|row| row[place])),
-                _ => {
-                    let joined: Vec<_> = rows
-                        .clone()
-                        .map(|row| {
-                            places.iter().map(|&place| row[place].trim_ascii()).collect::<Vec<_>>().join(&JOINER)
-                        })
-                        .collect();
-                    filler.add_text(role, joined.iter().map(Vec::as_slice))
-                }
+                &[place] => filler.add_text(role, rows.clone().map(|row| cell(row, place))),
+                _ => filler.add_joined(role, rows.clone(), places.len(), |row, part| cell(row, places[part])),
             };
             first_fault = first_fault.into_iter().chain(converted.err()).min_by_key(|fault| fault.row);
         }
-        group.cells.clear();
         first_fault.map_or(Ok(()), Err)
     }
 
     /// The quick way, for a block with no quotes and one full row on each line. Anything else, a fault included, is
     /// left to [`parse`](Self::parse).
     fn parse_plain(&self, block: &[u8], first_line: u64, lines: usize, known: &Dictionaries) -> Option<Filled> {
-        if self.line_end != b'\n'
-            || memchr(b'"', block).is_some()
-            || memchr_iter(b'\r', block).any(|at| block.get(at + 1) != Some(&b'\n'))
+        let width = self.header.names.len();
+        let is_odd = |at: usize| block[at] == b'"' || block.get(at + 1) != Some(&b'\n');
+        if !block.ends_with(b"\n") || lines * width > block.len() || memchr2_iter(b'"', b'\r', block).any(is_odd) {
+            return None;
+        }
+        let ends = separators(block, self.delimiter, lines * width);
+        if ends.len() != lines * width + 1 || ends[1..].chunks(width).any(|row| block[row[width - 1] as usize] != b'\n')
         {
             return None;
         }
-        let width = self.header.names.len();
-        let (mut filler, mut group) =
-            (Filler::new(known, self.numbers), Group { width, cells: Vec::with_capacity(GROUP * width) });
-        let (mut start, mut column, mut rows) = (0, 0, 0);
-        for end in memchr::memchr2_iter(self.delimiter, b'\n', block) {
-            group.cells.push(&block[start..end]);
-            (start, column) = (end + 1, column + 1);
-            if block[end] == b'\n' {
-                if std::mem::take(&mut column) != width {
-                    return None;
-                }
-                rows += 1;
-                if rows % GROUP == 0 {
-                    self.convert(&mut group, &mut filler).ok()?;
-                }
-            }
+        let mut filler = Filler::new(known, self.numbers);
+        filler.reserve(&self.header, lines);
+        let cell = |row: usize, place: usize| {
+            let ends = &ends[row * width + place..][..2];
+            &block[ends[0].wrapping_add(1) as usize..ends[1] as usize]
+        };
+        for first in (0..lines).step_by(GROUP) {
+            self.convert(first..lines.min(first + GROUP), cell, &mut filler).ok()?;
         }
-        self.convert(&mut group, &mut filler).ok()?;
-        (rows == lines && start == block.len() && !filler.batch.state.contains(&glie::Model::END))
-            .then(|| filler.finish(Place::Lines(first_line)))
+        (!filler.batch.state.contains(&glie::Model::END)).then(|| filler.finish(Place::Lines(first_line)))
     }
 
     fn parse(&self, block: &[u8], first_line: u64, known: &Dictionaries) -> Result<Filled> {
-        let width = self.header.names.len();
         let (mut reader, mut filler) = (parser(block, self.delimiter), Filler::new(known, self.numbers));
         let (mut lines, mut line, mut counted) = (Vec::new(), first_line, 0);
         let mut rows = vec![csv::ByteRecord::new(); GROUP];
@@ -236,10 +248,8 @@ impl Dialect {
                     filled += usize::from(misfit.is_none());
                 }
             }
-            let cells = rows[..filled]
-                .iter()
-                .flat_map(|row| (0..width).map(|place| unquoted(row.get(place).unwrap_or_default())));
-            let converted = self.convert(&mut Group { width, cells: cells.collect() }, &mut filler);
+            let cell = |row: usize, place: usize| unquoted(rows[row].get(place).unwrap_or_default());
+            let converted = self.convert(0..filled, cell, &mut filler);
             if let Some(fault) =
                 converted.err().or(misfit.map(|message| Fault { row: lines.len() - 1, role: None, message }))
             {

@@ -4,6 +4,7 @@
 //! the file, so the numbering does not depend on the threads.
 
 use foldhash::HashMap;
+use glie::lookup::Lookup;
 use glie::{Label, Model};
 use indexmap::{IndexMap, IndexSet};
 use unicode_normalization::UnicodeNormalization;
@@ -30,7 +31,7 @@ enum Key {
 }
 
 /// Up to 16 bytes as two words that may overlap, which compare without a call.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Short([u64; 2], u8);
 
 impl std::hash::Hash for Short {
@@ -83,7 +84,7 @@ fn part(cell: &str) -> Label {
 pub(crate) struct Dictionary {
     labels: IndexSet<Label, foldhash::fast::RandomState>,
     small: Vec<u32>,
-    short: HashMap<Short, u32>,
+    short: Lookup<Short>,
     long: HashMap<Box<[u8]>, u32>,
     has_text: bool,
     is_typed: bool,
@@ -109,6 +110,14 @@ impl<'a> Coder<'a> {
         self.new
     }
 
+    /// Gets ready to look up `cells`.
+    #[inline(always)]
+    pub fn expect<'c>(&self, cells: impl Iterator<Item = &'c [u8]>) {
+        if self.known.short.is_large() {
+            cells.filter_map(Short::of).for_each(|short| self.known.short.expect(&short));
+        }
+    }
+
     /// The number of a cell's label, or `Model::END` if it is empty.
     #[inline(always)]
     pub fn text(&mut self, cell: &[u8]) -> Result<u32, String> {
@@ -120,9 +129,9 @@ impl<'a> Coder<'a> {
         }
         let found = match Short::of(cell) {
             Some(short) => self.known.short.get(&short),
-            None => self.known.long.get(cell),
+            None => self.known.long.get(cell).copied(),
         };
-        found.map_or_else(|| self.new_text(cell), |&code| Ok(code))
+        found.map_or_else(|| self.new_text(cell), Ok)
     }
 
     #[inline(never)]
@@ -187,8 +196,8 @@ impl Dictionary {
                     self.small.resize(self.small.len().max(whole as usize + 1), Model::END);
                     self.small[whole as usize] = code;
                 }
-                Key::Short(short) => drop(self.short.insert(short, code)),
-                Key::Long(long) => drop(self.long.insert(long, code)),
+                Key::Short(short) => _ = self.short.entry(short, || (code, ())),
+                Key::Long(long) => _ = self.long.insert(long, code),
                 Key::Typed(label) => self.is_typed |= !matches!(label, Label::Int(_)),
             }
             code

@@ -73,6 +73,11 @@ type Piece = Box<dyn FnOnce(&Dictionaries) -> Result<Filled> + Send>;
 trait Reader: Send {
     fn header(&self) -> &Header;
     fn next_piece(&mut self) -> Result<Option<Piece>>;
+
+    /// About how many rows there are, or 0 if that is not known.
+    fn expected_rows(&self) -> usize {
+        0
+    }
 }
 
 pub(crate) fn in_file(path: &Path, cause: &dyn std::fmt::Display) -> Error {
@@ -139,6 +144,7 @@ impl OpenTable {
     }
 
     fn file(path: &Path, file: File, purpose: Purpose, settings: &TableSettings) -> Result<Box<dyn Reader>> {
+        let size = file.metadata().map_or(0, |about| about.len());
         let mut bytes = BufReader::new(file);
         let text = match bytes.fill_buf().map_err(|cause| Error::Invalid(format!("cannot be read: {cause}")))? {
             [b'P', b'A', b'R', b'1', ..] => {
@@ -154,7 +160,12 @@ impl OpenTable {
             [0x1f, 0x8b, ..] => decoded(flate2::bufread::MultiGzDecoder::new(bytes)),
             _ => decoded(bytes),
         };
-        Ok(Box::new(delimited::Delimited::new(text, purpose, settings)?))
+        Ok(Box::new(delimited::Delimited::new(text, size, purpose, settings)?))
+    }
+
+    /// About how many rows there are, or 0 if that is not known.
+    pub fn expected_rows(&self) -> usize {
+        self.reader.expected_rows()
     }
 
     /// Puts the file's name in front of an error.

@@ -33,7 +33,7 @@ pub(super) fn open(file: File, purpose: Purpose, settings: &TableSettings) -> Re
         names.retain(|name| name == wanted);
     }
     let mut read =
-        |name: &String| Delimited::new(Box::new(Cursor::new(as_csv(&mut workbook, name)?)), purpose, settings);
+        |name: &String| Delimited::new(Box::new(Cursor::new(as_csv(&mut workbook, name)?)), 0, purpose, settings);
     let (mut usable, mut faults): (Vec<_>, Vec<_>) =
         names.iter().map(|name| (name, read(name))).partition(|(_, table)| table.is_ok());
     match &usable[..] {

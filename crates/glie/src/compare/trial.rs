@@ -12,8 +12,6 @@ use crate::{Environment, Error, LearnSettings, Model, Monitor, Result, Run, inva
 
 /// The episodes that judge a final policy where no model is known, unless `rollouts` says otherwise.
 const ROLLOUTS: u64 = 100;
-/// How many runs on a model take their steps in turn, so that one's waits are filled with another's work.
-const LANES: usize = 4;
 
 /// An arm and a seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -137,7 +135,7 @@ impl Design {
         let recipes = self.arms.iter().map(|arm| recipe_for(model, &arm.settings)).collect::<Result<Vec<_>>>()?;
         let Some(recipe) = recipes.first() else { invalid!("a study needs at least one agent") };
         let arena = Arena::new(model, recipe, monitor)?;
-        let lanes = tasks.len().div_ceil(threads::count()).clamp(1, LANES);
+        let lanes = tasks.len().div_ceil(threads::count()).clamp(1, arena.lanes());
         let batches: Vec<_> = tasks.chunk_by(|a, b| a.arm == b.arm).flat_map(|tasks| tasks.chunks(lanes)).collect();
         run_batches(&batches, done, monitor, |batch, monitor| {
             let training = |task: &Task| {

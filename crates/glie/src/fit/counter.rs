@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::counts::{Counts, Episodes, Key, Tally, UNMARKED, consolidate};
+use super::counts::{Counts, Episodes, Key, Tally, UNMARKED};
+use super::tallies::Tallies;
 use crate::jagged::NONE;
 use crate::{Error, Label, Result, invalid, limits};
 
@@ -53,10 +54,7 @@ struct Open {
 /// Counts one log, or one part that holds whole episodes.
 #[derive(Default)]
 pub struct Counter {
-    tallies: Vec<(Key, Tally)>,
-    places: HashMap<Key, u32>,
-    /// Transitions not yet in the tallies, with their reward and count.
-    pending: Vec<(Key, f64, f64)>,
+    tallies: Tallies,
     starts: Vec<f64>,
     episodes: Episodes,
     /// The episode of the last row, which is usually that of the next.
@@ -97,8 +95,7 @@ impl Counter {
                 None => self.infer(row, step, next.filter(|_| !is_last && rows.count.is_none())),
             }
         }
-        self.flush();
-        let bytes = 160 * self.tallies.len() + 200 * self.open.len();
+        let bytes = 300 * self.tallies.len() + 200 * self.open.len();
         limits::ensure_fits(
             bytes as f64,
             "a log with so many distinct transitions and open episodes",
@@ -109,22 +106,7 @@ impl Counter {
     #[inline(always)]
     fn tally(&mut self, row: Row, next: u32) {
         if row.count > 0.0 {
-            self.pending.push(([row.state, row.action, next], row.reward, row.count));
-        }
-    }
-
-    /// Each loop is short enough for the processor to wait on many cache misses at once.
-    fn flush(&mut self) {
-        let find = |(key, ..): &(Key, f64, f64)| self.places.get(key).copied();
-        let places: Vec<_> = self.pending.iter().map(find).collect();
-        for ((key, reward, count), place) in self.pending.drain(..).zip(places) {
-            let place = place.unwrap_or_else(|| {
-                *self.places.entry(key).or_insert_with(|| {
-                    self.tallies.push((key, Tally::empty(reward)));
-                    self.tallies.len() as u32 - 1
-                })
-            });
-            self.tallies[place as usize].1.add(reward, count);
+            self.tallies.add([row.state, row.action, next], row.reward, row.count);
         }
     }
 
@@ -233,9 +215,7 @@ impl Counter {
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_iter().chain(self.current).collect();
         open.sort_unstable_by_key(|(episode, _)| *episode);
         open.into_iter().for_each(|(_, open)| self.close(open));
-        self.flush();
-        let mut tallies = self.tallies;
-        consolidate(&mut tallies);
+        let tallies = self.tallies.finish();
         let is_known = |index: u32, labels: &[Label]| (index as usize) < labels.len();
         let is_labelled = |&([state, action, next], _): &(Key, Tally)| {
             is_known(state, &states)

@@ -40,7 +40,8 @@ impl Tally {
 
     #[inline]
     fn widen(&mut self, [lowest, highest]: [f64; 2]) {
-        self.extremes = [self.extremes[0].min(lowest), self.extremes[1].max(highest)];
+        let [low, high] = self.extremes;
+        self.extremes = [if lowest < low { lowest } else { low }, if highest > high { highest } else { high }];
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -8,10 +8,9 @@ use rand_distr::{Binomial, StandardNormal};
 
 use super::evidence::{Evidence, Sample};
 use crate::Rng;
-use crate::learn::exploration::any_of;
 
-/// Up to this many rows are dealt one by one.
-const FEW_ROWS: f64 = 64.0;
+/// Up to this many rows, each has a coin tossed for it.
+const FEW_ROWS: u64 = 2048;
 
 /// The folds of `deals` deals, one after the other.
 pub(super) fn deal(evidence: &Evidence, folds: usize, deals: usize, seed: u64) -> Vec<Sample> {
@@ -25,16 +24,7 @@ fn deal_once(evidence: &Evidence, folds: usize, rng: &mut Rng) -> Vec<Sample> {
     let Sample { count, reward } = &evidence.all;
     let mut dealt = vec![Sample { count: vec![0.0; count.len()], reward: reward.clone() }; folds];
     for (outcome, &rows) in count.iter().enumerate() {
-        if rows <= FEW_ROWS {
-            (0..rows as u64).for_each(|_| dealt[any_of(folds, rng)].count[outcome] += 1.0);
-        } else {
-            let mut left = rows as u64;
-            for (index, fold) in dealt.iter_mut().enumerate() {
-                let taken =
-                    Binomial::new(left, 1.0 / (folds - index) as f64).map_or(left, |binomial| rng.sample(binomial));
-                (fold.count[outcome], left) = (taken as f64, left - taken);
-            }
-        }
+        split(rows as u64, &mut dealt, outcome, rng);
         // Only the mean and scatter of the rewards were kept, so each fold's mean is drawn as if they were normal.
         if evidence.scatter[outcome] > 0.0 {
             let (deviation, mut excess) = ((evidence.scatter[outcome] / (rows - 1.0)).sqrt(), 0.0);
@@ -47,6 +37,24 @@ fn deal_once(evidence: &Evidence, folds: usize, rng: &mut Rng) -> Vec<Sample> {
         }
     }
     dealt
+}
+
+/// Deals the rows of an outcome to `folds`, whose number is a power of two, by halves.
+fn split(rows: u64, folds: &mut [Sample], outcome: usize, rng: &mut Rng) {
+    let (first, second) = match folds {
+        [only] => return only.count[outcome] = rows as f64,
+        _ if rows == 0 => return,
+        _ => folds.split_at_mut(folds.len() / 2),
+    };
+    let heads = match rows {
+        ..=FEW_ROWS => (0..rows)
+            .step_by(64)
+            .map(|tossed| u64::from((rng.random::<u64>() >> (tossed + 64).saturating_sub(rows)).count_ones()))
+            .sum(),
+        _ => Binomial::new(rows, 0.5).map_or(rows / 2, |binomial| rng.sample(binomial)),
+    };
+    split(heads, first, outcome, rng);
+    split(rows - heads, second, outcome, rng);
 }
 
 /// All the rows but those of `held`.

@@ -6,6 +6,7 @@ mod counts;
 mod evidence;
 mod folds;
 mod judge;
+mod tallies;
 
 use serde::{Deserialize, Serialize};
 

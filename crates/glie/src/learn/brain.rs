@@ -117,6 +117,7 @@ impl Brain {
     }
 
     /// Gives the survey its next observation, and hands over to the agent once there is one.
+    #[inline]
     fn survey(&mut self, percept: &Percept) -> Result<()> {
         if let Self::Surveying(survey) = self
             && let Some(brain) = survey.conclude(&percept.observation)?

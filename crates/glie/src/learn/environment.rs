@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::exploration::any_of;
 use crate::{Label, Labels, Result, invalid};
 
-/// The random number generator: SplitMix64, named so that a seed means the same in every release.
-pub type Rng = rand_xoshiro::SplitMix64;
+/// The random number generator: wyrand, named so that a seed means the same in every release.
+pub type Rng = wyrand::WyRand;
 
 /// The numbers of a continuous observation.
 pub type Point = SmallVec<[f64; 8]>;
@@ -222,6 +222,7 @@ impl<E: Environment + ?Sized> World<Percept> for E {
     }
 }
 
+#[inline]
 pub(crate) fn checked_reward(reward: f64) -> Result<f64> {
     if reward.is_nan() || reward.abs() > 1e150 {
         invalid!("the environment gave a reward of {reward}; it must be a finite number");

@@ -1,7 +1,5 @@
 //! How an action is chosen, given the action values.
 
-use std::hint::select_unpredictable;
-
 use rand::{Rng as _, RngExt};
 use serde::{Deserialize, Serialize};
 
@@ -74,17 +72,17 @@ pub(crate) enum Chooser {
 impl Chooser {
     /// An action, and the ε that applied, if any did.
     #[inline(always)]
-    pub fn choose(self, choices: impl Choices, rng: &mut Rng) -> (usize, f64) {
+    pub fn choose(&self, choices: impl Choices, rng: &mut Rng) -> (usize, f64) {
         let bits = rng.next_u64();
         let Self::EpsilonGreedy(epsilon) = self else { return (self.choose_by_weight(choices, bits), f64::NAN) };
         let (epsilon, luck) = (epsilon.at(choices.visits()), (bits >> 32) as u32);
         let explores = f64::from(bits as u32) < epsilon * 4_294_967_296.0;
-        (select_unpredictable(explores, below(choices.len(), luck), choices.greedy(luck)), epsilon)
+        (if explores { below(choices.len(), luck) } else { choices.greedy(luck) }, epsilon)
     }
 
     #[cold]
     #[inline(never)]
-    fn choose_by_weight(self, choices: impl Choices, bits: u64) -> usize {
+    fn choose_by_weight(&self, choices: impl Choices, bits: u64) -> usize {
         let weights: smallvec::SmallVec<[f64; 16]> = (0..choices.len()).map(self.weight(choices)).collect();
         let mut left = weights.iter().sum::<f64>() * ((bits >> 11) as f64 / (1u64 << 53) as f64);
         let drawn = weights.iter().position(|weight| {

@@ -128,7 +128,8 @@ impl Learner {
         let (Some(action), Some(from)) = (self.pending, self.session.walk.at.clone()) else {
             invalid!("observe reports what an action led to; call act first");
         };
-        self.session.walk.absorb(&mut self.brain, &from, action, step)?;
+        self.session.walk.learn(&mut self.brain, &from, action, &step)?;
+        self.session.walk.move_on(&mut self.brain, step);
         self.pending = None;
         self.keep_books(None)
     }

@@ -16,6 +16,7 @@ use super::recipe::Recipe;
 use super::schedule::{Init, Rate, Schedule};
 use super::tiles::{Active, Tiles};
 use super::train::Actor;
+use crate::model::dynamics::dot_in_lanes;
 use crate::policy::Perception;
 use crate::{Labels, Policy, Result, invalid};
 
@@ -190,7 +191,7 @@ impl Linear {
     fn complete_returns(&mut self, keep: usize) {
         while self.waiting > keep {
             let errors = &self.errors[self.errors.len() - self.waiting..];
-            let gathered: f64 = errors.iter().zip(&self.fading).map(|(error, fade)| error * fade).sum();
+            let gathered = dot_in_lanes(errors, &self.fading[..errors.len()]);
             let (visit, alpha) = (&self.visits[self.ring(self.waiting)], self.alpha.at(self.steps));
             self.gauges.change += self.tiles.move_towards(&visit.active, visit.action, visit.q + gathered, alpha).abs();
             self.gauges.alpha += alpha;
@@ -200,6 +201,8 @@ impl Linear {
 
     #[inline(always)]
     fn learn(&mut self, step: &Step<Percept>, rng: &mut Rng) -> Result<()> {
+        // This needs nothing from the step, so the processor does it while it still waits for that.
+        self.complete_returns(self.fading.len() - 1);
         let q = self.visits[self.latest].q;
         (self.latest, self.has_chosen) = (self.ring(usize::MAX), false);
         let (mut next_value, mut goes_on) = (0.0, false);
@@ -222,7 +225,9 @@ impl Linear {
         self.errors.push(step.reward + self.discount * next_value - q);
         self.waiting += 1;
         self.steps += 1.0;
-        self.complete_returns(if goes_on { self.fading.len() - 1 } else { 0 });
+        if !goes_on {
+            self.complete_returns(0);
+        }
         Ok(())
     }
 }
@@ -239,7 +244,7 @@ impl Actor<Percept> for Linear {
     }
 
     fn observe(&mut self, _: &Percept, _: usize, step: &Step<Percept>, rng: &mut Rng) -> Result<()> {
-        pulp::Arch::new().dispatch(
+        crate::cpu::vectorised(
             #[inline(always)]
             || self.learn(step, rng),
         )

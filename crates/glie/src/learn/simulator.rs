@@ -4,6 +4,7 @@ use rand::Rng as _;
 
 use super::agent::State;
 use super::environment::{Episode, Rng, Step, World};
+use crate::cpu::prefetch;
 use crate::{Model, Result, invalid, limits};
 
 /// Marks a next state at which the episode is over.
@@ -24,6 +25,8 @@ pub(crate) struct Simulator {
     /// drawn before the action is known. The start distribution comes last.
     tables: Vec<[u32; 2]>,
     columns: Vec<Column>,
+    /// How many columns each state has, if that is the same for all.
+    stride: Option<usize>,
 }
 
 impl Simulator {
@@ -35,8 +38,11 @@ impl Simulator {
         limits::ensure_fits(32.0 * size as f64, "simulating this model", "solve it instead")?;
         let is_final: Vec<_> = (0..=dynamics.states()).map(|state| dynamics.is_final(state)).collect();
         let start = model.start();
-        let mut simulator =
-            Self { tables: Vec::with_capacity(dynamics.states() + 1), columns: Vec::with_capacity(size + start.len()) };
+        let mut simulator = Self {
+            tables: Vec::with_capacity(dynamics.states() + 1),
+            columns: Vec::with_capacity(size + start.len()),
+            stride: None,
+        };
         let mut scratch = Default::default();
         for state in 0..dynamics.states() {
             let width = width(state);
@@ -60,6 +66,9 @@ impl Simulator {
         }
         simulator.tables.push([simulator.columns.len() as u32, running.clone().count() as u32]);
         simulator.add_table(running.map(|&(state, chance)| (chance / total, state, 0.0)), &mut scratch);
+        let is_regular =
+            |stride: &usize| simulator.tables.iter().zip(0..).all(|(table, at)| table[0] as usize == at * stride);
+        simulator.stride = Some(size / dynamics.states()).filter(is_regular);
         Ok(simulator)
     }
 
@@ -97,6 +106,19 @@ impl Simulator {
         size_of_val(&self.columns[..]) > 1 << 20
     }
 
+    /// Starts to fetch where the columns of `state` lie.
+    #[inline(always)]
+    pub fn prefetch(&self, state: State) {
+        prefetch(&self.tables, state);
+    }
+
+    /// The same simulator, fetching each state's columns while the agent is still choosing among them. That needs their
+    /// place without a wait, so it is for large models whose states all have the same few.
+    pub fn foreseeing(&self) -> Option<Foreseeing<'_>> {
+        let stride = self.stride.filter(|&stride| self.is_large() && stride <= 16)?;
+        Some(Foreseeing { simulator: self, stride })
+    }
+
     #[inline(always)]
     fn draw(&self, table: usize, action: usize, rng: &mut Rng) -> (u32, f64) {
         let [first, count] = self.tables[table];
@@ -121,5 +143,25 @@ impl World<State> for &Simulator {
             0 => Step { observation: next as State, reward, episode: Episode::Running },
             _ => Step { observation: (next & !OVER) as State, reward, episode: Episode::Terminated },
         })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Foreseeing<'a> {
+    simulator: &'a Simulator,
+    stride: usize,
+}
+
+impl World<State> for Foreseeing<'_> {
+    fn reset(&mut self, rng: &mut Rng) -> Result<State> {
+        self.simulator.reset(rng)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, from: &State, action: usize, rng: &mut Rng) -> Result<Step<State>> {
+        let step = self.simulator.step(from, action, rng)?;
+        let first = step.observation * self.stride;
+        (first..first + self.stride).step_by(2).for_each(|column| prefetch(&self.simulator.columns, column));
+        Ok(step)
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::State;
 use super::exploration::{Choices, among_best};
+use crate::cpu::prefetch;
 use crate::jagged::NONE;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -39,12 +40,18 @@ pub(crate) struct Table {
 #[derive(Clone, Copy)]
 pub(crate) struct TableRow<'a> {
     header: &'a Header,
-    all_cells: &'a [Cell],
+    table: &'a Table,
 }
 
 impl Header {
     fn pairs(&self) -> Range<usize> {
         self.first as usize..(self.first + self.actions) as usize
+    }
+
+    #[inline(never)]
+    fn among_many(&self, cells: &[Cell], luck: u32) -> usize {
+        let cells = &cells[self.pairs()];
+        among_best(cells.len(), |action| cells[action].q, self.max, luck)
     }
 
     #[inline(never)]
@@ -97,8 +104,12 @@ impl Entry<'_> {
                 header.runner_up < header.max
             }
         };
-        if !stands && q != before {
-            header.rank(cells);
+        if !stands {
+            std::hint::cold_path();
+            // Left to itself, the compiler would test this first, and near convergence it cannot be predicted.
+            if std::hint::black_box(q) != before {
+                header.rank(cells);
+            }
         }
     }
 }
@@ -133,7 +144,7 @@ impl Table {
 
     #[inline(always)]
     pub fn row(&self, state: State) -> TableRow<'_> {
-        TableRow { header: &self.headers[state], all_cells: &self.cells }
+        TableRow { header: &self.headers[state], table: self }
     }
 
     #[inline(always)]
@@ -166,6 +177,14 @@ impl Table {
         entry.set(|q| update(tries, q));
     }
 
+    /// Starts to fetch what an update from `state` to `next` reads.
+    #[inline(always)]
+    pub fn prefetch(&self, state: State, action: usize, next: State) {
+        prefetch(&self.cells, self.pair(state, action));
+        prefetch(&self.headers, next);
+        prefetch(&self.headers, next + 1);
+    }
+
     /// Adds `change` to every Q.
     pub fn raise(&mut self, change: f64) {
         self.cells.iter_mut().for_each(|cell| cell.q += change);
@@ -181,12 +200,12 @@ impl Choices for TableRow<'_> {
 
     #[inline(always)]
     fn q(self, action: usize) -> f64 {
-        self.all_cells[self.header.first as usize + action].q
+        self.table.cells[self.header.first as usize + action].q
     }
 
     #[inline(always)]
     fn tries(self, action: usize) -> f64 {
-        self.all_cells[self.header.first as usize + action].tries
+        self.table.cells[self.header.first as usize + action].tries
     }
 
     #[inline(always)]
@@ -204,8 +223,7 @@ impl Choices for TableRow<'_> {
         if self.header.best[1] != NONE {
             return self.header.best[(luck >> 31) as usize] as usize;
         }
-        let cells = &self.all_cells[self.header.pairs()];
-        among_best(cells.len(), |action| cells[action].q, self.header.max, luck)
+        self.header.among_many(&self.table.cells, luck)
     }
 }
 

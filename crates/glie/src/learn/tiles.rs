@@ -87,7 +87,7 @@ impl Tiles {
             *hash = tiling.wrapping_mul(0x85eb_ca6b);
         }
         for (measurement, (value, (low, high))) in point.iter().zip(&self.ranges).enumerate() {
-            let scaled = ((value - low) / (high - low)) as f32;
+            let scaled = ((value - low) * (1.0 / (high - low))) as f32;
             for (group, hashes) in active.iter_mut().enumerate() {
                 let (cuts, mut sums) = (&self.cuts[group * point.len() + measurement], *hashes);
                 for (lane, sum) in sums.iter_mut().enumerate() {
@@ -97,8 +97,8 @@ impl Tiles {
                 *hashes = sums;
             }
         }
-        for hash in active.as_flattened_mut() {
-            *hash = (*hash ^ (*hash >> 15)).wrapping_mul(0x9e37_79b1) >> (32 - BITS);
+        for hashes in active {
+            *hashes = hashes.map(|hash| (hash ^ (hash >> 15)).wrapping_mul(0x9e37_79b1) >> (32 - BITS));
         }
     }
 
@@ -136,8 +136,9 @@ impl Tiles {
     pub(super) fn move_towards(&mut self, active: &Active, action: usize, target: f64, alpha: f64) -> f64 {
         let change = alpha * (target - f64::from(self.sum_of_four(active, action / 4)[action % 4]));
         // Whole vectors are written, so that the next read of them need not wait for a part.
-        let mut each = [0.0; 4];
-        each[action % 4] = (change / self.tilings as f64) as f32;
+        const ONLY: [[f32; 4]; 4] =
+            [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]];
+        let each = ONLY[action % 4].map(|only| only * (change * (1.0 / f64::from(self.tilings as u32))) as f32);
         let table = &mut self.weights[(action / 4) << BITS..][..1 << BITS];
         for &place in &active.as_flattened()[..self.tilings] {
             table[place as usize % (1 << BITS)].iter_mut().zip(each).for_each(|(weight, each)| *weight += each);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::agent::{Agent, State, Transition};
 use super::curve::Totals;
 use super::environment::{Episode, Rng, Step, World};
+use super::simulator::Simulator;
 use crate::Result;
 
 /// An agent as the loop sees it, on observations of any kind.
@@ -66,31 +67,36 @@ impl<O> Walk<O> {
         }
     }
 
-    /// Takes one step, beginning an episode first if need be.
+    /// What the next action is taken on, which begins an episode if need be.
     #[inline(always)]
-    pub fn step(&mut self, world: &mut (impl World<O> + ?Sized), agent: &mut impl Actor<O>) -> Result<()> {
-        let observation = match self.at.take() {
-            Some(observation) => observation,
-            None => world.reset(&mut self.rng)?,
-        };
-        let action = agent.act(&observation, &mut self.rng)?;
-        let step = world.step(&observation, action, &mut self.rng)?;
-        self.absorb(agent, &observation, action, step)
+    fn begin(&mut self, world: &mut (impl World<O> + ?Sized)) -> Result<O> {
+        self.at.take().map_or_else(|| world.reset(&mut self.rng), Ok)
     }
 
     /// Shows the agent what an action led to, and keeps the books.
     #[inline(always)]
-    pub fn absorb(&mut self, agent: &mut impl Actor<O>, observation: &O, action: usize, step: Step<O>) -> Result<()> {
-        agent.observe(observation, action, &step, &mut self.rng)?;
+    pub fn learn(&mut self, agent: &mut impl Actor<O>, observation: &O, action: usize, step: &Step<O>) -> Result<()> {
+        agent.observe(observation, action, step, &mut self.rng)?;
         self.totals.steps += 1;
         self.reward += step.reward;
-        self.largest_reward = if step.reward > self.largest_reward { step.reward } else { self.largest_reward };
-        if step.episode == Episode::Running && self.totals.steps - self.totals.episode_steps < self.episode_limit {
+        self.largest_reward = if self.largest_reward > step.reward { self.largest_reward } else { step.reward };
+        Ok(())
+    }
+
+    /// The count of steps at which the episode is cut short.
+    #[inline(always)]
+    fn deadline(&self) -> u64 {
+        self.totals.episode_steps.saturating_add(self.episode_limit)
+    }
+
+    /// Goes to where `step` led, or closes the episode.
+    #[inline(always)]
+    pub fn move_on(&mut self, agent: &mut impl Actor<O>, step: Step<O>) {
+        if step.episode == Episode::Running && self.totals.steps < self.deadline() {
             self.at = Some(step.observation);
         } else {
             self.end_episode(agent);
         }
-        Ok(())
     }
 
     /// Closes the episode, if one has begun.
@@ -111,8 +117,44 @@ impl<O> Walk<O> {
         until: Until,
     ) -> Result<()> {
         while self.totals.steps < until.steps && self.totals.episodes < until.episodes {
-            self.step(world, agent)?;
+            let (mut observation, pause) = (self.begin(world)?, self.deadline().min(until.steps));
+            let last = loop {
+                let action = agent.act(&observation, &mut self.rng)?;
+                let step = world.step(&observation, action, &mut self.rng)?;
+                self.learn(agent, &observation, action, &step)?;
+                if step.episode != Episode::Running || self.totals.steps >= pause {
+                    break step;
+                }
+                observation = step.observation;
+            };
+            self.move_on(agent, last);
         }
         Ok(())
     }
+}
+
+/// How many runs may take their steps abreast.
+pub(crate) const LANES: usize = 16;
+
+/// Takes one step of each run, a stage at a time, so that their waits on memory overlap. Each run goes exactly as it
+/// would alone.
+#[inline(always)]
+pub(crate) fn step_abreast<A: Agent>(mut world: &Simulator, runs: &mut [(&mut Walk<State>, &mut A)]) -> Result<()> {
+    let mut moves = [(0, 0, Step { observation: 0, reward: 0.0, episode: Episode::Running }); LANES];
+    for ((walk, agent), (state, action, _)) in runs.iter_mut().zip(&mut moves) {
+        *state = walk.begin(&mut world)?;
+        *action = Agent::act(*agent, *state, &mut walk.rng);
+    }
+    for ((walk, _), (state, action, step)) in runs.iter_mut().zip(&mut moves) {
+        *step = world.step(state, *action, &mut walk.rng)?;
+    }
+    for ((_, agent), (state, action, step)) in runs.iter().zip(moves) {
+        agent.values().table.prefetch(state, action, step.observation);
+        world.prefetch(step.observation);
+    }
+    for ((walk, agent), (state, action, step)) in runs.iter_mut().zip(moves) {
+        walk.learn(*agent, &state, action, &step)?;
+        walk.move_on(*agent, step);
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, State};
 use super::agents::{AnyAgent, ForAgents};
+use super::environment::World;
 use super::estimate::{Estimate, Naming};
 use super::recipe::Recipe;
 use super::run::{Checkpoint, Run, Saved};
@@ -13,9 +14,12 @@ use super::score::Scorer;
 use super::session::{Pace, Session};
 use super::settings::LearnSettings;
 use super::simulator::Simulator;
-use super::train::{Until, Walk};
+use super::train::{LANES, Until, Walk, step_abreast};
 use crate::jagged::NONE;
 use crate::{Model, Monitor, Result, invalid};
+
+/// Runs that are trained together hold all their tables at once.
+const MOST_PAIRS_ABREAST: usize = 8_000_000;
 
 /// What all the runs on one model, start and discount can share.
 pub(crate) struct Arena {
@@ -58,6 +62,11 @@ impl Arena {
             .map_or(Ok(model.clone()), |start| model.clone().with_start_state(start))?;
         let (simulator, scorer) = (Simulator::new(&model)?, Scorer::new(&model, recipe.discount, monitor)?);
         Ok(Self { fingerprint: model.fingerprint(), model, simulator, scorer })
+    }
+
+    /// How many runs are best trained together.
+    pub fn lanes(&self) -> usize {
+        if self.simulator.is_large() { (MOST_PAIRS_ABREAST / self.model.pair_count()).clamp(1, LANES) } else { 1 }
     }
 
     fn estimate(&self, agent: &AnyAgent, with_model: bool) -> Result<Estimate> {
@@ -131,47 +140,33 @@ impl ForAgents for Stretch<'_, '_> {
     type Output = Result<()>;
 
     fn apply<A: Agent>(self, agents: &mut [&mut A]) -> Result<()> {
-        let (mut simulator, until) = (self.simulator, self.walks[0].1);
+        let (simulator, until) = (self.simulator, self.walks[0].1);
         let is_in_step = |(walk, own): &(&mut Walk<State>, Until)| {
             (walk.totals.steps, own.steps, own.episodes) == (self.walks[0].0.totals.steps, until.steps, u64::MAX)
         };
-        if simulator.is_large()
-            && self.walks.iter().all(is_in_step)
-            && let ([a, b, c, d], [(w, _), (x, _), (y, _), (z, _)]) = (&mut *agents, &mut *self.walks)
-        {
-            // Each step waits on memory, so runs that take turns fill each other's waits.
-            return pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    for _ in w.totals.steps..until.steps {
-                        w.step(&mut simulator, *a)?;
-                        x.step(&mut simulator, *b)?;
-                        y.step(&mut simulator, *c)?;
-                        z.step(&mut simulator, *d)?;
-                    }
-                    Ok(())
-                },
-            );
+        if simulator.is_large() && agents.len() > 1 && self.walks.iter().all(is_in_step) {
+            let mut steps = self.walks[0].0.totals.steps..until.steps;
+            let mut runs: Vec<_> =
+                self.walks.iter_mut().zip(agents).map(|(run, agent)| (&mut *run.0, &mut **agent)).collect();
+            return steps.try_for_each(|_| step_abreast(simulator, &mut runs));
         }
         for (agent, (walk, until)) in agents.iter_mut().zip(self.walks) {
-            alone(self.simulator, *agent, walk, *until)?;
+            match simulator.foreseeing() {
+                Some(foreseeing) => alone(foreseeing, *agent, walk, *until)?,
+                None => alone(simulator, *agent, walk, *until)?,
+            }
         }
         Ok(())
     }
 }
 
+/// As a function of its own with a local copy of the walk, the loop keeps the generator and the counters in registers.
 #[inline(never)]
-fn alone<A: Agent>(mut simulator: &Simulator, agent: &mut A, walk: &mut Walk<State>, until: Until) -> Result<()> {
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        move || {
-            // A local copy lets the generator and the counters live in registers.
-            let mut local = walk.clone();
-            let result = local.train(&mut simulator, agent, until);
-            *walk = local;
-            result
-        },
-    )
+fn alone<A: Agent>(mut world: impl World<State>, agent: &mut A, walk: &mut Walk<State>, until: Until) -> Result<()> {
+    let mut local = walk.clone();
+    let result = local.train(&mut world, agent, until);
+    *walk = local;
+    result
 }
 
 impl Training {

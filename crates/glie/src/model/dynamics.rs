@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use bytemuck::cast_slice;
 use serde::{Deserialize, Serialize};
 
+use crate::cpu::{prefetch, vectorised};
 use crate::jagged::span;
 
 /// Work on fewer transitions than this is not worth waking a thread for.
@@ -82,12 +84,26 @@ impl<'a> Row<'a> {
         self.next.iter().zip(self.probability).map(|(&next, &probability)| (next as usize, probability))
     }
 
+    pub fn is_copy_of(self, other: Row) -> bool {
+        self.next == other.next && cast_slice::<_, u64>(self.probability) == cast_slice::<_, u64>(other.probability)
+    }
+
+    /// The next states of an ordered row, if they are at least `least` neighbours.
+    #[inline(always)]
+    pub fn run(self, least: usize) -> Option<Range<usize>> {
+        let (&first, &last) = self.next.first().zip(self.next.last()).filter(|_| self.next.len() >= least)?;
+        Some(first as usize..last as usize + 1).filter(|run| run.len() == self.next.len())
+    }
+
     /// Σ P(s'|s,a) U(s'). In `ordered` rows a run of neighbouring states needs no indices, and goes through SIMD.
     #[inline(always)]
     pub fn expect(self, values: &[f64], ordered: bool) -> f64 {
         let len = self.next.len();
-        if len >= 16 && ordered && (self.next[len - 1] - self.next[0]) as usize == len - 1 {
-            return dot(self.probability, &values[self.next[0] as usize..][..len]);
+        if len >= 16
+            && ordered
+            && let Some(run) = self.run(16)
+        {
+            return dot(self.probability, &values[run]);
         }
         let term = |k: usize| self.probability[k] * values[self.next[k] as usize];
         match len {
@@ -98,29 +114,37 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// The chance of going anywhere but `state`, which stays accurate when it is tiny.
-    #[inline]
-    pub fn chance_of_leaving(self, state: usize) -> f64 {
-        self.iter().fold(0.0, |sum, (next, probability)| sum + f64::from(next != state) * probability)
+    /// 1 / (1 - γ P(s|s,a)), which solves the self-loop of `state` exactly. It stays accurate when leaving is rare.
+    #[inline(always)]
+    pub fn self_loop_scale(self, state: usize, discount: f64) -> f64 {
+        if !self.next.iter().any(|&next| next as usize == state) {
+            return 1.0;
+        }
+        let leaving: f64 = self.iter().map(|(next, probability)| f64::from(next != state) * probability).sum();
+        1.0 / (1.0 - discount + discount * leaving)
     }
 }
 
 /// A dot product in eight lanes, so that every CPU gives the same bits whatever its SIMD width.
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
-        || {
-            let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
-            let mut lanes = [0.0; 8];
-            for (left, right) in left.iter().zip(right) {
-                for lane in 0..8 {
-                    lanes[lane] += left[lane] * right[lane];
-                }
-            }
-            let rest: f64 = left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum();
-            (0..4).map(|lane| lanes[lane] + lanes[lane + 4]).sum::<f64>() + rest
-        },
+        || dot_in_lanes(left, right),
     )
+}
+
+/// [`dot`], for code that is already vectorised.
+#[inline(always)]
+pub(crate) fn dot_in_lanes(left: &[f64], right: &[f64]) -> f64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+    let mut lanes = [0.0; 8];
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..8 {
+            lanes[lane] += left[lane] * right[lane];
+        }
+    }
+    let rest: f64 = left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum();
+    (0..4).map(|lane| lanes[lane] + lanes[lane + 4]).sum::<f64>() + rest
 }
 
 impl Dynamics {
@@ -188,6 +212,17 @@ impl Dynamics {
     pub fn row(&self, pair: usize) -> Row<'_> {
         let outcomes = self.outcomes(pair);
         Row { next: &self.next[outcomes.clone()], probability: &self.probability[outcomes] }
+    }
+
+    /// Starts to fetch the row of `pair`, unless that is `NONE`.
+    #[inline(always)]
+    pub fn prefetch_row(&self, pair: u32) {
+        if let Some(&first) = self.first_outcome.get(pair as usize) {
+            for at in [first as usize, first as usize + 8] {
+                prefetch(&self.next, at);
+                prefetch(&self.probability, at);
+            }
+        }
     }
 
     /// The next states of all of a state's pairs.

@@ -174,7 +174,7 @@ impl Pairs {
         };
         let mut survey = Survey::default();
         let (mut suspect, mut descents) = (false, 0);
-        pulp::Arch::new().dispatch(
+        crate::cpu::vectorised(
             #[inline(always)]
             || {
                 survey.has_zeros = probability.iter().fold(false, |any, &chance| any | (chance <= 0.0));

@@ -5,8 +5,9 @@
 
 use std::hash::BuildHasher;
 
-use super::bellman::{Bellman, Extent, Iterate, Sweep};
+use super::bellman::{Bellman, Iterate, Sweep};
 use super::certify::MARGIN;
+use super::extent::Extent;
 use super::graph::{Components, Graph};
 use super::iteration::{self, POLICY_SWEEPS};
 use super::job::{Answer, Job};

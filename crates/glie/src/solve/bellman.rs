@@ -3,6 +3,9 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::extent::Extent;
+use super::screen::Screen;
+use super::twins::Twins;
 use crate::jagged::NONE;
 use crate::model::dynamics::{Dynamics, PARALLEL_TRANSITIONS, RewardError};
 use crate::threads;
@@ -24,71 +27,18 @@ pub(crate) struct Iterate {
     pub backed_up: Vec<f64>,
     /// A pair for each state, or `NONE` where it is terminal.
     pub policy: Vec<u32>,
-    screen: Option<Screen>,
+    shortcut: Shortcut,
 }
 
-/// Upper bounds on Q, which let a sweep skip the rows that cannot win. No Q has risen by more than γ times the largest
-/// rise in U, so Q ≤ `ceiling + drift`.
-struct Screen {
-    ceiling: Vec<f64>,
-    drift: f64,
-    seen: Vec<f64>,
-    seen_size: f64,
+/// How a sweep avoids computing every row.
+enum Shortcut {
+    None,
+    Twins(Twins),
+    Screen(Screen),
 }
 
-/// Shorter rows cost less to compute than the mispredicted branch that skips them.
-const SCREENED_ROW_LENGTH: usize = 6;
-
-/// The lowest and highest of some numbers.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Extent {
-    pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
-    pub const ZERO: Self = Self { low: 0.0, high: 0.0 };
-
-    pub fn of(numbers: &[f64]) -> Self {
-        Self::of_differences(numbers, numbers, 0.0)
-    }
-
-    /// The extent of `left - weight * right`, in lanes that vectorise.
-    pub fn of_differences(left: &[f64], right: &[f64], weight: f64) -> Self {
-        let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
-        let (mut lows, mut highs) = ([Self::EMPTY.low; 4], [Self::EMPTY.high; 4]);
-        for (left, right) in left.iter().zip(right) {
-            for lane in 0..4 {
-                let Self { low, high } =
-                    Self { low: lows[lane], high: highs[lane] }.with(left[lane] - weight * right[lane]);
-                (lows[lane], highs[lane]) = (low, high);
-            }
-        }
-        let rest = left_rest.iter().zip(right_rest).fold(Self::EMPTY, |extent, (l, r)| extent.with(l - weight * r));
-        (0..4).fold(rest, |extent, lane| extent.merge(Self { low: lows[lane], high: highs[lane] }))
-    }
-
-    #[inline(always)]
-    pub fn with(self, number: f64) -> Self {
-        self.merge(Self { low: number, high: number })
-    }
-
-    #[inline(always)]
-    pub fn merge(self, other: Self) -> Self {
-        let low = if other.low < self.low { other.low } else { self.low };
-        Self { low, high: if other.high > self.high { other.high } else { self.high } }
-    }
-
-    pub fn span(self) -> f64 {
-        self.high - self.low
-    }
-
-    /// The largest absolute value.
-    pub fn size(self) -> f64 {
-        self.high.max(-self.low).max(0.0)
-    }
-}
+/// Shorter rows cost less to compute than to avoid.
+const LONG_ROWS: usize = 6;
 
 /// What one sweep found.
 #[derive(Clone, Copy, Debug)]
@@ -108,10 +58,11 @@ impl Iterate {
         let zeros = || vec![0.0; dynamics.states() + 1];
         let richer = |best: usize, pair: usize| if bellman.reward[pair] > bellman.reward[best] { pair } else { best };
         let richest = |state| dynamics.pairs(state).reduce(richer).map_or(NONE, |pair| pair as u32);
-        let screened = dynamics.row_length() >= SCREENED_ROW_LENGTH && dynamics.reward.len() > dynamics.states();
-        let screen =
-            screened.then(|| Screen { ceiling: bellman.reward.to_vec(), drift: 0.0, seen: zeros(), seen_size: 0.0 });
-        Self { values: zeros(), backed_up: zeros(), policy: (0..dynamics.states()).map(richest).collect(), screen }
+        let shortcut = match dynamics.row_length() >= LONG_ROWS && dynamics.reward.len() > dynamics.states() {
+            true => Twins::find(dynamics).map_or_else(|| Shortcut::Screen(Screen::new(bellman)), Shortcut::Twins),
+            false => Shortcut::None,
+        };
+        Self { values: zeros(), backed_up: zeros(), policy: (0..dynamics.states()).map(richest).collect(), shortcut }
     }
 
     /// U ← TU.
@@ -121,14 +72,12 @@ impl Iterate {
 }
 
 /// One thread's share of a sweep.
-struct Share<'a> {
-    states: Range<usize>,
-    backed_up: &'a mut [f64],
-    policy: &'a mut [u32],
+pub(super) struct Share<'a> {
+    pub states: Range<usize>,
+    pub backed_up: &'a mut [f64],
+    pub policy: &'a mut [u32],
     /// Empty without a screen.
-    ceiling: &'a mut [f64],
-    drift: f64,
-    slack: f64,
+    pub ceiling: &'a mut [f64],
 }
 
 impl<'a> Bellman<'a> {
@@ -170,22 +119,31 @@ impl<'a> Bellman<'a> {
 
     /// As [`sweep`](Self::sweep), for values no larger than `size` that are only known to within `slack`.
     pub fn sweep_with_slack(&self, iterate: &mut Iterate, size: f64, slack: f64) -> Sweep {
-        let Iterate { values, backed_up, policy, screen } = iterate;
+        let Iterate { values, backed_up, policy, shortcut } = iterate;
         let states = self.dynamics.states();
         let counted = states + usize::from(self.dynamics.shape.has_endings);
-        let (ceiling, drift) = screen.as_mut().map_or((&mut [][..], 0.0), |screen| {
-            let rise = Extent::of_differences(&values[..counted], &screen.seen[..counted], 1.0).high;
-            let margin = 2.0 * self.row_error() * (size + screen.seen_size + screen.drift.abs());
-            screen.drift += self.discount * rise + margin;
-            screen.seen.copy_from_slice(values);
-            screen.seen_size = size;
-            (&mut screen.ceiling[..], screen.drift)
-        });
-
-        let share = Share { states: 0..states, backed_up: &mut backed_up[..states], policy, ceiling, drift, slack };
-        let changed = match self.transitions(&share.states) < PARALLEL_TRANSITIONS {
-            true => self.sweep_share(values, share),
-            false => threads::parallel(|| self.divide(values, share)),
+        let share = Share { states: 0..states, backed_up: &mut backed_up[..states], policy, ceiling: &mut [] };
+        let changed = match shortcut {
+            Shortcut::None => self.in_shares(share, &|share| {
+                self.back_up(share, slack, |pairs| {
+                    pairs.map(
+                        #[inline(always)]
+                        |pair| self.q(pair, values),
+                    )
+                })
+            }),
+            Shortcut::Twins(twins) => {
+                twins.move_to(self, values);
+                let q =
+                    |pairs: Range<usize>| twins.expected(pairs.clone()).zip(&self.reward[pairs]).map(|(e, r)| r + e);
+                self.in_shares(share, &|share| self.back_up(share, slack, q))
+            }
+            Shortcut::Screen(screen) => {
+                screen.move_to(self, values, size);
+                self.in_shares(Share { ceiling: &mut screen.ceiling, ..share }, &|share| {
+                    self.back_up_screened(share, slack, values, screen.drift)
+                })
+            }
         };
         let residual = Extent::of_differences(&backed_up[..counted], &values[..counted], 1.0);
         Sweep { residual, changed, rounding: self.rounding(size + residual.size()) + slack }
@@ -196,63 +154,47 @@ impl<'a> Bellman<'a> {
         first(states.end) - first(states.start)
     }
 
-    fn divide(&self, values: &[f64], share: Share) -> usize {
-        let Share { states, backed_up, policy, ceiling, drift, slack } = share;
-        if states.len() < 2 || self.transitions(&states) < PARALLEL_TRANSITIONS / 4 {
-            return self.sweep_share(values, Share { states, backed_up, policy, ceiling, drift, slack });
+    /// Sums `work` over shares of the states, on several threads if that pays.
+    fn in_shares(&self, share: Share, work: &(dyn Fn(Share) -> usize + Sync)) -> usize {
+        match self.transitions(&share.states) < PARALLEL_TRANSITIONS {
+            true => work(share),
+            false => threads::parallel(|| self.divide(share, work)),
         }
+    }
+
+    fn divide(&self, share: Share, work: &(dyn Fn(Share) -> usize + Sync)) -> usize {
+        if share.states.len() < 2 || self.transitions(&share.states) < PARALLEL_TRANSITIONS / 4 {
+            return work(share);
+        }
+        let Share { states, backed_up, policy, ceiling } = share;
         let middle = states.start + states.len() / 2;
         let pairs = (self.dynamics.first_pair[middle] - self.dynamics.first_pair[states.start]) as usize;
         let (backed_up, policy) = (backed_up.split_at_mut(states.len() / 2), policy.split_at_mut(states.len() / 2));
         let ceiling = ceiling.split_at_mut(pairs.min(ceiling.len()));
-        let part = |states, backed_up, policy, ceiling| Share { states, backed_up, policy, ceiling, drift, slack };
-        let first = part(states.start..middle, backed_up.0, policy.0, ceiling.0);
-        let second = part(middle..states.end, backed_up.1, policy.1, ceiling.1);
-        let changed = rayon::join(|| self.divide(values, first), || self.divide(values, second));
+        let first =
+            Share { states: states.start..middle, backed_up: backed_up.0, policy: policy.0, ceiling: ceiling.0 };
+        let second = Share { states: middle..states.end, backed_up: backed_up.1, policy: policy.1, ceiling: ceiling.1 };
+        let changed = rayon::join(|| self.divide(first, work), || self.divide(second, work));
         changed.0 + changed.1
     }
 
-    fn sweep_share(&self, values: &[f64], share: Share) -> usize {
-        if share.ceiling.is_empty() {
-            self.back_up::<false>(values, share)
-        } else {
-            self.back_up::<true>(values, share)
-        }
-    }
-
-    fn back_up<const SCREENED: bool>(&self, values: &[f64], share: Share) -> usize {
-        let Share { states, backed_up, policy, ceiling, drift, slack } = share;
-        let first_pair = self.dynamics.first_pair[states.start] as usize;
+    /// Backs up a share of the states, given the Q of any range of pairs, and returns how many changed action.
+    #[inline(always)]
+    fn back_up<Q: Iterator<Item = f64>>(&self, share: Share, slack: f64, q_of: impl Fn(Range<usize>) -> Q) -> usize {
         let mut changed = 0;
-        for ((state, backed_up), chosen) in states.zip(backed_up).zip(policy) {
+        for ((state, backed_up), chosen) in share.states.zip(share.backed_up).zip(share.policy) {
             if *chosen == NONE {
                 continue;
             }
-            let held = *chosen as usize;
-            let mut held_q = if SCREENED { self.q(held, values) } else { f64::NEG_INFINITY };
-            let mut best = held_q;
-            for pair in self.dynamics.pairs(state) {
-                if SCREENED && (pair == held || ceiling[pair - first_pair] + drift <= best) {
-                    continue;
-                }
-                let q = self.q(pair, values);
-                if SCREENED {
-                    ceiling[pair - first_pair] = q - drift;
-                } else {
-                    held_q = f64::from_bits(select_unpredictable(pair == held, q.to_bits(), held_q.to_bits()));
-                }
+            let (held, pairs) = (*chosen as usize, self.dynamics.pairs(state));
+            let (mut held_q, mut best) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
+            for (q, pair) in q_of(pairs.clone()).zip(pairs.start..) {
+                held_q = f64::from_bits(select_unpredictable(pair == held, q.to_bits(), held_q.to_bits()));
                 best = if q > best { q } else { best };
-            }
-            if SCREENED {
-                ceiling[held - first_pair] = held_q - drift;
             }
             // Few states change, so the loop above only tracks the maximum, and its owner is found here.
             if best > held_q + slack {
-                let wins = |&pair: &usize| match SCREENED {
-                    true => ceiling[pair - first_pair] >= best - drift && self.q(pair, values) == best,
-                    false => self.q(pair, values) == best,
-                };
-                *chosen = self.dynamics.pairs(state).find(wins).unwrap_or(held) as u32;
+                *chosen = q_of(pairs.clone()).position(|q| q == best).map_or(held, |at| pairs.start + at) as u32;
                 changed += 1;
             }
             *backed_up = best;

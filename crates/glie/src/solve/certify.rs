@@ -1,10 +1,11 @@
 //! The only source of error bounds for discounted and total rewards. A bound holds for any values at all, however they
 //! were found, and allows for rounding.
 
-use super::bellman::{Bellman, Extent, Iterate, Sweep};
+use super::bellman::{Bellman, Iterate, Sweep};
+use super::extent::Extent;
 use super::graph::Graph;
+use super::job::Job;
 use super::linear::{Accuracy, Evaluator};
-use crate::Monitor;
 use crate::jagged::NONE;
 
 /// Covers the rounding of the few operations that compute a bound.
@@ -47,57 +48,76 @@ impl<'a> Undiscounted<'a> {
     }
 
     /// The bound on U itself and on the policy's loss, or infinity if none can be proved.
-    pub fn bound(&mut self, bellman: &Bellman, graph: &Graph, iterate: &Iterate, monitor: &mut Monitor) -> f64 {
-        let (dynamics, values) = (bellman.dynamics, &iterate.values[..]);
+    pub fn bound(&mut self, bellman: &Bellman, graph: &Graph, iterate: &Iterate, job: &mut Job) -> f64 {
         let ones: Vec<_> = iterate.policy.iter().map(|&pair| f64::from(pair != NONE)).collect();
         if self.steps.is_empty() {
-            // Where every step costs about the same, the values already count the steps.
+            // Where every step but the last costs about the same, the values already count the steps.
             let paid = iterate.policy.iter().filter_map(|&pair| bellman.reward.get(pair as usize));
             let paid = paid.fold(Extent::ZERO, |extent, &reward| extent.with(reward));
             let cost = if paid.low < 0.0 && paid.high == 0.0 { paid.low } else { f64::INFINITY };
-            self.steps = values.iter().map(|value| value / cost).collect();
+            self.steps = iterate.values.iter().zip(&ones).map(|(value, one)| value / cost + one).chain([0.0]).collect();
+            if let Some(Ok(bound)) = cost.is_finite().then(|| self.bound_by_steps(bellman, iterate))
+                && bound <= job.tolerance
+            {
+                return bound;
+            }
         }
-        let rounding = bellman.rounding(Extent::of(values).size());
-        let relative = bellman.reward_error.relative + 2.0 * f64::EPSILON;
 
         // W must fall along every near-best pair, so it follows the slowest of them.
         let mut slowest = iterate.policy.clone();
-        let mut doubtful = Vec::new();
         for _ in 0..Self::ROUNDS {
             if graph.stranded(&slowest).is_some() {
                 break;
             }
             self.evaluator.follow(&slowest);
-            self.evaluator.solve(&ones, &mut self.steps, Accuracy::Absolute(0.25), monitor);
-            let (steps, extent) = (&self.steps[..], Extent::of(&self.steps));
-            let steps_rounding = bellman.row_error() * extent.size();
-
-            let (mut above, mut below) = (0.0f64, 0.0f64);
-            doubtful.clear();
-            for (state, pair) in dynamics.all_pairs() {
-                let advantage = bellman.q(pair, values) - values[state];
-                let error = rounding + relative * advantage.abs();
-                let fall = steps[state] - bellman.expect(pair, steps) - steps_rounding;
-                let followed = iterate.policy[state] as usize == pair;
-                if fall < Self::LEAST_FALL {
-                    doubtful.push((state, pair, if followed { f64::INFINITY } else { advantage + error }, fall));
-                } else {
-                    above = above.max((advantage + error) / fall);
-                    below = if followed { below.max((error - advantage) / fall) } else { below };
-                }
-            }
-            let (above, below) = (MARGIN * above, MARGIN * below);
-            doubtful.retain(|&(_, _, advantage, fall)| advantage > (above * fall).min(MARGIN * above * fall));
-            if doubtful.is_empty() {
-                return MARGIN * (above + below) * extent.size();
-            }
-            doubtful.sort_by(|a, b| b.3.total_cmp(&a.3));
+            self.evaluator.solve(&ones, &mut self.steps, Accuracy::Absolute(0.25), job.monitor);
+            let mut slow = match self.bound_by_steps(bellman, iterate) {
+                Ok(bound) => return bound,
+                Err(slow) => slow,
+            };
+            slow.sort_by(|a, b| b.fall.total_cmp(&a.fall));
             let before = slowest.clone();
-            doubtful.iter().for_each(|&(state, pair, ..)| slowest[state] = pair as u32);
-            if slowest == before || monitor.should_stop() {
+            slow.iter().for_each(|slow| slowest[slow.state] = slow.pair as u32);
+            if slowest == before || job.monitor.should_stop() {
                 break;
             }
         }
         f64::INFINITY
     }
+
+    /// The bound that the present W proves, or else the pairs that stand in its way.
+    fn bound_by_steps(&self, bellman: &Bellman, iterate: &Iterate) -> Result<f64, Vec<Slow>> {
+        let (values, steps, extent) = (&iterate.values[..], &self.steps[..], Extent::of(&self.steps));
+        let rounding = bellman.rounding(Extent::of(values).size());
+        let relative = bellman.reward_error.relative + 2.0 * f64::EPSILON;
+        let steps_rounding = bellman.row_error() * extent.size();
+
+        let (mut above, mut below, mut slow) = (0.0f64, 0.0f64, Vec::new());
+        for (state, &held) in iterate.policy.iter().enumerate() {
+            for pair in bellman.dynamics.pairs(state) {
+                let advantage = bellman.q(pair, values) - values[state];
+                let error = rounding + relative * advantage.abs();
+                let fall = steps[state] - bellman.expect(pair, steps) - steps_rounding;
+                let followed = held as usize == pair;
+                if fall < Self::LEAST_FALL {
+                    let advantage = if followed { f64::INFINITY } else { advantage + error };
+                    slow.push(Slow { state, pair, advantage, fall });
+                } else {
+                    above = above.max((advantage + error) / fall);
+                    below = if followed { below.max((error - advantage) / fall) } else { below };
+                }
+            }
+        }
+        let (above, below) = (MARGIN * above, MARGIN * below);
+        slow.retain(|slow| slow.advantage > (above * slow.fall).min(MARGIN * above * slow.fall));
+        if slow.is_empty() { Ok(MARGIN * (above + below) * extent.size()) } else { Err(slow) }
+    }
+}
+
+/// A pair along which W hardly falls.
+struct Slow {
+    state: usize,
+    pair: usize,
+    advantage: f64,
+    fall: f64,
 }

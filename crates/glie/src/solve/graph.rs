@@ -3,7 +3,8 @@
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::jagged::{Jagged, NONE};
+use crate::cpu::prefetch;
+use crate::jagged::{Grouping, Jagged, NONE};
 use crate::model::dynamics::Dynamics;
 
 /// A model's transitions, backwards.
@@ -31,11 +32,15 @@ struct Remaining {
 
 impl<'a> Graph<'a> {
     pub fn new(dynamics: &'a Dynamics) -> Self {
-        let mut owner = Vec::with_capacity(dynamics.reward.len());
-        dynamics.all_pairs().for_each(|(state, _)| owner.push(state as u32));
-        let edges = (0..owner.len())
-            .flat_map(|pair| dynamics.row(pair).next.iter().map(move |&next| (next as usize, pair as u32)));
-        Self { dynamics, into: Jagged::group(dynamics.states() + 1, edges), owner }
+        let mut owner = vec![0; dynamics.reward.len()];
+        let mut into = Grouping::new(dynamics.states() + 1, dynamics.next.iter().map(|&next| next as usize));
+        for state in 0..dynamics.states() {
+            for pair in dynamics.pairs(state) {
+                owner[pair] = state as u32;
+                dynamics.next[dynamics.outcomes(pair)].iter().for_each(|&next| into.put(next as usize, pair as u32));
+            }
+        }
+        Self { dynamics, into: into.finish(), owner }
     }
 
     pub fn owner(&self, pair: usize) -> usize {
@@ -46,6 +51,13 @@ impl<'a> Graph<'a> {
     #[inline]
     pub fn leading_to(&self, state: usize) -> impl Iterator<Item = (usize, usize)> {
         self.into.row(state).iter().map(|&pair| (self.owner(pair as usize), pair as usize))
+    }
+
+    /// Starts to fetch what leads to `state`.
+    #[inline]
+    pub fn prefetch(&self, state: usize) {
+        prefetch(&self.into.items, self.into.starts[state] as usize);
+        prefetch(&self.owner, self.dynamics.first_pair[state] as usize);
     }
 
     /// Marks whatever can reach a marked state by `allowed` pairs. `found` sees each new state before it is marked.
@@ -256,15 +268,24 @@ pub(crate) fn acyclic_order(dynamics: &Dynamics) -> Option<Vec<u32>> {
 
 /// Whether a few steps lead almost anywhere, so that no order of the states is better than another.
 pub(crate) fn is_well_connected(dynamics: &Dynamics) -> bool {
-    const STEPS: usize = 4;
-    let enough = (dynamics.states() * 3 / 4).min(2000);
-    let mut seen = vec![false; dynamics.states() + 1];
-    seen[dynamics.end()] = true;
-    let mut queue = vec![dynamics.states() / 2];
-    let mut visited = 0;
-    for _ in 0..STEPS {
+    let states = dynamics.states();
+    reaches(|state| dynamics.successors(state), states, states / 2, 4, (states * 3 / 4).min(2000))
+}
+
+/// Whether so many `steps` lead `from` one of `states` to more than `enough` others.
+pub(crate) fn reaches<'a>(
+    successors: impl Fn(usize) -> &'a [u32],
+    states: usize,
+    from: usize,
+    steps: usize,
+    enough: usize,
+) -> bool {
+    let mut seen = vec![false; states + 1];
+    seen[states] = true;
+    let (mut queue, mut visited) = (vec![from], 0);
+    for _ in 0..if enough < states { steps } else { 0 } {
         for index in std::mem::replace(&mut visited, queue.len())..queue.len() {
-            for &next in dynamics.successors(queue[index]) {
+            for &next in successors(queue[index]) {
                 if !std::mem::replace(&mut seen[next as usize], true) {
                     queue.push(next as usize);
                 }

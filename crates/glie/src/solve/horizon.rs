@@ -1,8 +1,9 @@
 //! A finite horizon, by backward induction.
 
 use super::Status;
-use super::bellman::{Bellman, Extent, Iterate};
+use super::bellman::{Bellman, Iterate};
 use super::certify::MARGIN;
+use super::extent::Extent;
 use super::job::{Answer, Job};
 use crate::policy::Weights;
 use crate::{Result, limits};

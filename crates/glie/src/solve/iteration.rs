@@ -6,19 +6,20 @@
 
 use std::cell::OnceCell;
 
-use super::bellman::{Bellman, Extent, Iterate, Sweep};
+use super::bellman::{Bellman, Iterate, Sweep};
 use super::certify::{self, Undiscounted};
-use super::gauss_seidel::{GaussSeidel, SMALL_STATES, WAVE_SWEEPS};
+use super::extent::Extent;
 use super::graph::{self, Graph};
 use super::job::{Answer, Job};
 use super::linear::{Accuracy, Evaluator};
+use super::wave::Wave;
 use super::{Method, Status};
-use crate::jagged::{Jagged, NONE};
+use crate::jagged::NONE;
 
 /// The sweeps with a fixed policy between two backups of modified policy iteration.
 pub(super) const POLICY_SWEEPS: usize = 20;
 const REFINEMENTS: usize = 2;
-/// After so many rounds the automatic method is plain policy iteration, which is sure to end.
+/// After so many rounds the automatic method no longer sweeps in place, which can hold a change of action back.
 const CREEPING_ROUNDS: u64 = 300;
 
 /// Solves to the job's tolerance. `graph` saves building one that the caller already has.
@@ -57,9 +58,8 @@ struct Iteration<'a, 'g> {
     iterate: Iterate,
     is_warm: bool,
     evaluator: Option<Evaluator<'a>>,
-    gauss_seidel: OnceCell<GaussSeidel<'a>>,
-    /// The order of the waves, for as long as they settle.
-    levels: Option<Jagged<u32>>,
+    /// Kept for as long as it settles the values.
+    wave: Option<Wave<'a>>,
     last_changed: usize,
     swept_in_place: bool,
     policy_reward: Vec<f64>,
@@ -71,18 +71,16 @@ impl<'a, 'g> Iteration<'a, 'g> {
         if let Some(policy) = policy {
             iterate.policy.copy_from_slice(policy);
         }
-        let (gauss_seidel, policy_reward) = Default::default();
         Self {
             bellman,
             graph,
             iterate,
             is_warm: policy.is_some(),
             evaluator: None,
-            levels: None,
+            wave: None,
             last_changed: 0,
             swept_in_place: false,
-            gauss_seidel,
-            policy_reward,
+            policy_reward: Vec::new(),
         }
     }
 
@@ -116,7 +114,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
                 None => (shift, bound) = certify::discounted(discount, &sweep),
                 // This certificate costs a linear solve, so it waits until it is likely to succeed.
                 Some(certifier) if halt.is_some() || (span * horizon <= job.tolerance && span < refused_span) => {
-                    bound = certifier.bound(&self.bellman, self.graph(), &self.iterate, job.monitor);
+                    bound = certifier.bound(&self.bellman, self.graph(), &self.iterate, job);
                     (horizon, refused_span) = (certifier.horizon(), 0.5 * span);
                 }
                 Some(_) => {}
@@ -135,11 +133,11 @@ impl<'a, 'g> Iteration<'a, 'g> {
                 }
                 Method::ModifiedPolicyIteration => self.sweep_policy(enough),
                 Method::PolicyIteration => self.evaluate(0.0, job),
-                Method::Auto if self.levels.is_some() && span < 0.2 * last_span => self.wave(job),
+                Method::Auto if self.wave.is_some() && span < 0.2 * last_span => self.roll(job),
                 Method::Auto => {
                     // Rough evaluations could cycle, so they are only trusted while the residual falls.
                     let is_progress = round < 2 || span < if round < 30 { last_span } else { least_span };
-                    self.levels = None;
+                    self.wave = None;
                     self.improve_and_evaluate(&sweep, round == 0, is_progress, enough, job);
                 }
             }
@@ -163,32 +161,21 @@ impl<'a, 'g> Iteration<'a, 'g> {
         let has_goal =
             || dynamics.shape.has_endings || (0..dynamics.states()).any(|state| dynamics.is_absorbing(state));
         if let Some(order) = graph::acyclic_order(dynamics) {
-            let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
-            gauss_seidel.sweep(order.iter().map(|&state| state as usize), &mut self.iterate);
+            self.bellman.sweep_in_place(order.iter().map(|&state| state as usize), &mut self.iterate);
         } else if has_goal() && !graph::is_well_connected(dynamics) {
-            let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
-            let levels = self.levels.insert(gauss_seidel.levels((self.graph)()));
-            gauss_seidel.start_low(levels.len(), &mut self.iterate);
-            self.wave(job);
+            self.wave.insert(Wave::new(self.bellman, (self.graph)())).start_low(&mut self.iterate);
+            self.roll(job);
         }
     }
 
-    fn wave(&mut self, job: &mut Job) {
-        let (Some(levels), Some(gauss_seidel)) = (&self.levels, self.gauss_seidel.get()) else { return };
-        let horizon =
-            if self.bellman.discount < 1.0 { 1.0 / (1.0 - self.bellman.discount) } else { 10.0 * levels.len() as f64 };
-        let sweeps = gauss_seidel.wave(levels, &mut self.iterate, job.tolerance / (8.0 * horizon), job.monitor);
-        if sweeps >= WAVE_SWEEPS || levels.items.len() < SMALL_STATES {
-            self.levels = None;
-        }
+    fn roll(&mut self, job: &mut Job) {
+        self.wave.take_if(|wave| !wave.roll(&mut self.iterate, job.tolerance, job.monitor));
     }
 
     /// A Gauss-Seidel sweep in each direction, since nothing says which way the values flow.
     fn sweep_in_place(&mut self) {
-        let gauss_seidel = self.gauss_seidel.get_or_init(|| GaussSeidel::new(self.bellman));
         let states = 0..self.bellman.dynamics.states();
-        gauss_seidel.sweep(states.clone().rev(), &mut self.iterate);
-        gauss_seidel.sweep(states, &mut self.iterate);
+        self.bellman.sweep_in_place(states.clone().rev().chain(states), &mut self.iterate);
     }
 
     /// Policy iteration that evaluates only as closely as the policy deserves while it is still changing.

@@ -3,6 +3,7 @@
 mod average;
 mod bellman;
 mod certify;
+mod extent;
 mod gauss_seidel;
 mod graph;
 mod horizon;
@@ -13,11 +14,15 @@ mod long_run;
 mod outlook;
 pub(crate) mod plain;
 mod reduce;
+mod screen;
 mod settings;
 mod solution;
 mod total;
+mod twins;
+mod wave;
 
-use self::bellman::{Bellman, Extent};
+use self::bellman::Bellman;
+use self::extent::Extent;
 use self::job::Job;
 pub use self::outlook::Outlook;
 pub use self::settings::{Criterion, DEFAULT_TOLERANCE, Method, SolveSettings};

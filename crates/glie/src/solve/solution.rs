@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bellman::{Bellman, Extent};
+use super::bellman::Bellman;
+use super::extent::Extent;
 use super::horizon::Change;
 use super::{Criterion, SolveSettings};
 use crate::policy::{Entry, Perception};

@@ -3,7 +3,7 @@
 //! Pairs wait in a queue, ordered by how much a backup would change them. Each real step queues its own pair, and then
 //! up to n pairs are backed up, each queueing the pairs that lead to its state.
 
-use std::collections::BTreeSet;
+use std::collections::BinaryHeap;
 
 use super::prelude::*;
 
@@ -14,8 +14,8 @@ const THRESHOLD: f64 = 1e-6;
 pub(crate) struct PrioritizedSweeping {
     q: ActionValues,
     model: Experience,
-    /// The bits of positive floats sort as the floats do.
-    queue: BTreeSet<(u64, State, usize)>,
+    /// The bits of positive floats sort as the floats do. An entry whose priority was raised stays, and is passed over.
+    queue: BinaryHeap<(u64, u32, u32)>,
     /// Each pair's priority in the queue, or 0.
     queued: Vec<u64>,
     planning_steps: u64,
@@ -25,10 +25,20 @@ impl PrioritizedSweeping {
     fn enqueue(&mut self, state: State, action: usize) {
         let (priority, pair) = (self.model.surprise(&self.q, state, action).abs(), self.q.table.pair(state, action));
         if priority > THRESHOLD * self.q.get(state, action).abs() && priority.to_bits() > self.queued[pair] {
-            let before = std::mem::replace(&mut self.queued[pair], priority.to_bits());
-            self.queue.remove(&(before, state, action));
-            self.queue.insert((priority.to_bits(), state, action));
+            self.queued[pair] = priority.to_bits();
+            self.queue.push((priority.to_bits(), state as u32, action as u32));
         }
+    }
+
+    fn dequeue(&mut self) -> Option<(State, usize)> {
+        let pair = |state: u32, action: u32| self.q.table.pair(state as State, action as usize);
+        if self.queue.len() > 2 * self.queued.len() {
+            self.queue.retain(|&(priority, state, action)| self.queued[pair(state, action)] == priority);
+        }
+        let (_, state, action) = std::iter::from_fn(|| self.queue.pop())
+            .find(|&(priority, state, action)| self.queued[pair(state, action)] == priority)?;
+        self.queued[pair(state, action)] = 0;
+        Some((state as State, action as usize))
     }
 }
 
@@ -49,8 +59,7 @@ impl Agent for PrioritizedSweeping {
         self.enqueue(transition.state, transition.action);
 
         for _ in 0..self.planning_steps {
-            let Some((_, state, action)) = self.queue.pop_last() else { break };
-            self.queued[self.q.table.pair(state, action)] = 0;
+            let Some((state, action)) = self.dequeue() else { break };
             let before = self.q.max(Some(state));
             self.q.add(state, action, self.model.surprise(&self.q, state, action));
             if self.q.max(Some(state)) != before {

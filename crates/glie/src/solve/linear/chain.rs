@@ -1,9 +1,9 @@
 //! The Markov chain that a policy makes of a model.
 
-use rayon::prelude::*;
-
-use crate::jagged::{Jagged, NONE};
-use crate::model::dynamics::{Dynamics, PARALLEL_TRANSITIONS, Row};
+use crate::jagged::{Grouping, Jagged, NONE};
+use crate::model::dynamics::{Dynamics, Row};
+use crate::solve::extent::Extent;
+use crate::solve::graph::reaches;
 use crate::threads;
 
 /// Shorter rows are copied together, so that sweeps read memory in order. Longer ones are read where they lie.
@@ -45,10 +45,11 @@ impl<'a> Chain<'a> {
             next.reserve(expected);
             probability.reserve(expected);
         }
-        for ((held, span), &pair) in self.policy.iter_mut().zip(&mut self.spans).zip(policy) {
-            if std::mem::replace(held, pair) == pair {
+        for (state, (span, &pair)) in self.spans.iter_mut().zip(policy).enumerate() {
+            if std::mem::replace(&mut self.policy[state], pair) == pair {
                 continue;
             }
+            policy.get(state + 8).into_iter().for_each(|&later| self.source.prefetch_row(later));
             let outcomes = if pair == NONE { 0..0 } else { self.source.outcomes(pair as usize) };
             let room = (span[1] - span[0]) as usize;
             self.size = self.size - room + outcomes.len();
@@ -72,18 +73,20 @@ impl<'a> Chain<'a> {
     /// 1 again; it may be negative.
     pub fn transposed(&self) -> Chain<'a> {
         let end = self.states();
-        let entries = (0..end).flat_map(|state| self.row(state).iter().map(move |(next, p)| (next, (state as u32, p))));
-        let into = Jagged::group(end + 1, entries);
-        let (mut next, mut probability, mut spans) = (Vec::new(), Vec::new(), Vec::new());
-        for row in into.rows().take(end) {
-            let first = next.len() as u32;
-            let rest = 1.0 - row.iter().map(|entry| entry.1).sum::<f64>();
-            for &(state, chance) in row.iter().chain(&[(end as u32, rest)]) {
-                next.push(state);
-                probability.push(chance);
+        let rows = (0..end).map(self.rows());
+        let wanted = rows.clone().flat_map(|row| row.next).map(|&next| next as usize);
+        let mut into = Grouping::new(end + 1, wanted.chain(0..end));
+        let mut rest = vec![1.0; end + 1];
+        for (row, state) in rows.zip(0..) {
+            for (next, chance) in row.iter() {
+                into.put(next, (state, chance));
+                rest[next] -= chance;
             }
-            spans.push([first, next.len() as u32]);
         }
+        (0..end).for_each(|state| into.put(state, (end as u32, rest[state])));
+        let Jagged { starts, items } = into.finish();
+        let spans = starts[..=end].windows(2).map(|ends| [ends[0], ends[1]]).collect();
+        let (next, probability): (Vec<_>, _) = items[..starts[end] as usize].iter().copied().unzip();
         Chain { size: next.len(), policy: Vec::new(), spans, copy: Some((next, probability)), ordered: false, ..*self }
     }
 
@@ -92,8 +95,9 @@ impl<'a> Chain<'a> {
         self.spans.len()
     }
 
-    pub fn longest_row(&self) -> usize {
-        self.source.shape.longest_row
+    /// The residual that rounding alone leaves in `x`.
+    pub fn noise(&self, x: &[f64]) -> f64 {
+        f64::EPSILON * (2.0 + (self.source.shape.longest_row as f64).sqrt()) * Extent::of(x).size()
     }
 
     /// Looks rows up, with the choice of where they lie made once.
@@ -124,16 +128,22 @@ impl<'a> Chain<'a> {
     /// Sets `out` to `base + sign * γ P x`.
     pub fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]) {
         let row = self.rows();
-        let fill = |first: usize, out: &mut [f64]| {
+        threads::fill(&mut out[..self.states()], self.size, |first, out| {
             for (state, out) in (first..).zip(out) {
                 *out = base[state] + sign * self.expect(row(state), x);
             }
-        };
-        let out = &mut out[..self.states()];
-        if self.size < PARALLEL_TRANSITIONS {
-            return fill(0, out);
-        }
-        let share = (self.states() * (PARALLEL_TRANSITIONS / 8)).div_ceil(self.size);
-        threads::parallel(|| out.par_chunks_mut(share).enumerate().for_each(|(part, out)| fill(part * share, out)));
+        });
+    }
+
+    /// Whether a dozen steps lead from a typical state to thousands.
+    pub fn spreads_fast(&self) -> bool {
+        let (row, states) = (self.rows(), self.states());
+        let from = |quarter: usize| reaches(|state| row(state).next, states, quarter * states / 4, 12, 2000);
+        (1..4).filter(|&quarter| from(quarter)).count() > 1
+    }
+
+    /// For each state, the factor that solves its self-loop exactly.
+    pub fn self_loop_scales(&self) -> Vec<f64> {
+        (0..self.states()).map(|state| self.row(state).self_loop_scale(state, self.discount)).collect()
     }
 }

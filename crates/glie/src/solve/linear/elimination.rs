@@ -8,47 +8,69 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::chain::Chain;
+use super::order::Order;
 use crate::Monitor;
-use crate::jagged::{Jagged, NONE};
+use crate::jagged::{Jagged, NONE, span};
+use crate::model::dynamics::Row;
 
-/// The order to eliminate in.
-pub(super) struct Order {
-    states: Vec<u32>,
-    pub is_natural: bool,
+/// Sparse rows, each with its columns rising.
+#[derive(Default)]
+struct Triangle {
+    columns: Jagged<u32>,
+    entries: Vec<f64>,
 }
 
-impl Order {
-    /// The given order, which suits queues and stocks, but with states that many others lead to or from kept for last.
-    pub fn natural(chain: &Chain) -> Self {
-        let (states, row) = (chain.states(), chain.rows());
-        let mut degree = vec![0; states + 1];
-        for state in 0..states {
-            degree[state] += row(state).next.len();
-            row(state).next.iter().for_each(|&next| degree[next as usize] += 1);
-        }
-        let is_hub = |state: &u32| degree[*state as usize] > 16 + 8 * chain.size / states;
-        let all = 0..states as u32;
-        Self {
-            states: all.clone().filter(|state| !is_hub(state)).chain(all.filter(is_hub)).collect(),
-            is_natural: true,
-        }
+impl Triangle {
+    fn clear(&mut self) {
+        self.columns.starts.truncate(1);
+        self.columns.items.clear();
+        self.entries.clear();
     }
 
-    /// The approximate minimum degree order, unless it is predicted to need far more than `effort` for each outcome, or
-    /// more memory than there is. The prediction takes every arrow to go both ways, so it can be much too high.
-    pub fn least_fill(chain: &Chain, effort: f64) -> Option<Self> {
-        let mut pattern = Jagged::default();
-        for state in 0..chain.states() {
-            pattern.push_row(
-                chain.row(state).next.iter().map(|&next| i64::from(next)).filter(|&next| next < chain.states() as i64),
-            );
+    #[inline(always)]
+    fn push(&mut self, column: u32, entry: f64) {
+        self.columns.items.push(column);
+        self.entries.push(entry);
+    }
+
+    #[inline(always)]
+    fn close_row(&mut self) {
+        self.columns.starts.push(self.entries.len() as u32);
+    }
+
+    #[inline(always)]
+    fn row(&self, at: usize) -> Row<'_> {
+        let entries = span(&self.columns.starts, at);
+        Row { next: &self.columns.items[entries.clone()], probability: &self.entries[entries] }
+    }
+}
+
+/// A set of columns that gives them up in rising order. Neighbours share a word, so the heap stays small.
+struct Columns {
+    words: Vec<u64>,
+    used: BinaryHeap<Reverse<u32>>,
+}
+
+impl Columns {
+    #[inline(always)]
+    fn insert(&mut self, column: u32) {
+        let word = &mut self.words[column as usize / 64];
+        if *word == 0 {
+            self.used.push(Reverse(column / 64));
         }
-        let starts: Vec<_> = pattern.starts.iter().map(|&start| i64::from(start)).collect();
-        let (order, _, info) =
-            amd::order(chain.states() as i64, &starts, &pattern.items, &amd::Control::default()).ok()?;
-        crate::limits::ensure_fits(64.0 * info.lnz as f64, "", "").ok().filter(|_| info.lnz < 1 << 31)?;
-        let is_promising = info.n_mult_subs_lu as f64 <= 4.0 * effort * chain.size as f64;
-        is_promising.then(|| Self { states: order.into_iter().map(|state| state as u32).collect(), is_natural: false })
+        *word |= 1 << (column % 64);
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> Option<u32> {
+        let Reverse(place) = *self.used.peek()?;
+        let word = &mut self.words[place as usize];
+        let column = 64 * place + word.trailing_zeros();
+        *word &= *word - 1;
+        if *word == 0 {
+            self.used.pop();
+        }
+        Some(column)
     }
 }
 
@@ -56,71 +78,103 @@ impl Order {
 #[derive(Default)]
 pub(super) struct Factors {
     order: Vec<u32>,
-    lower: Jagged<(u32, f64)>,
+    lower: Triangle,
     /// Each row is divided by its pivot.
-    upper: Jagged<(u32, f64)>,
+    upper: Triangle,
     inverse_pivot: Vec<f64>,
     scratch: Vec<f64>,
 }
 
+/// `weight += flow * row`.
+#[inline(always)]
+fn pour(weight: &mut [f64], flow: f64, row: Row) {
+    match row.run(8) {
+        Some(run) => weight[run].iter_mut().zip(row.probability).for_each(|(weight, share)| *weight += flow * share),
+        None => row.iter().for_each(|(column, share)| weight[column] += flow * share),
+    }
+}
+
+pub(super) struct Budget {
+    /// The work allowed for each outcome.
+    pub effort: f64,
+    /// A flow below this share of what leaves its state is taken to end the episode. Above 0, the factors are only
+    /// rough, but they stay sparse (Saad 1994).
+    pub least: f64,
+}
+
 impl Factors {
-    /// Eliminates every state, and says whether that was done within `effort` for each outcome. In the natural order,
+    /// Eliminates every state, and says whether that was done within the budget. In the natural order,
     /// it gives up as soon as the rows so far exceed their own share of it.
-    pub fn compute(&mut self, chain: &Chain, order: &Order, effort: f64, monitor: &mut Monitor) -> bool {
+    pub fn compute(
+        &mut self,
+        chain: &Chain,
+        order: &Order,
+        Budget { effort, least }: Budget,
+        monitor: &mut Monitor,
+    ) -> bool {
         let (states, discount, row_of) = (chain.states(), chain.discount, chain.rows());
         self.order.clone_from(&order.states);
-        for factor in [&mut self.lower, &mut self.upper] {
-            factor.starts.truncate(1);
-            factor.items.clear();
-        }
+        self.lower.clear();
+        self.upper.clear();
         self.inverse_pivot.clear();
         self.scratch.clear();
         self.scratch.resize(states, 0.0);
         let mut position = vec![NONE; states + 1];
         self.order.iter().zip(0..).for_each(|(&state, at)| position[state as usize] = at);
 
-        let (weight, mut touched_by) = (&mut self.scratch[..], vec![NONE; states]);
-        let (mut earlier, mut later, mut leaks) = (BinaryHeap::new(), Vec::new(), Vec::with_capacity(states));
+        let weight = &mut self.scratch[..];
+        let mut columns = Columns { words: vec![0; states.div_ceil(64)], used: BinaryHeap::new() };
+        // For each row done, the chance of ending, and how many of its columns tell a later row where it fills in. Once
+        // a row and one of its columns lead to each other, that column tells of all after it (Eisenstat and Liu 1992).
+        let mut done: Vec<(f64, u32)> = Vec::with_capacity(states);
         let mut allowed =
             2000.0 * effort + 4.0 * states as f64 + if order.is_natural { 0.0 } else { effort * chain.size as f64 };
+        let is_exact = least == 0.0;
         let (mut work, mut checked) = (0, 0);
         for (at, &state) in (0u32..).zip(&self.order) {
             let row = row_of(state as usize);
-            let mut add = |column: u32, amount: f64, weight: &mut [f64], earlier: &mut BinaryHeap<_>| {
-                weight[column as usize] += amount;
-                if touched_by[column as usize] != at {
-                    touched_by[column as usize] = at;
-                    if column < at {
-                        earlier.push(Reverse(column));
-                    } else if column > at {
-                        later.push(column);
-                    }
-                }
-            };
+            let least =
+                if is_exact { f64::NEG_INFINITY } else { least / row.self_loop_scale(state as usize, discount) };
             let mut leak = if row.next.is_empty() { 1.0 } else { 1.0 - discount };
             for (next, chance) in row.iter() {
                 match position[next] {
                     NONE => leak += discount * chance,
-                    column => add(column, discount * chance, weight, &mut earlier),
+                    column => {
+                        weight[column as usize] += discount * chance;
+                        columns.insert(column);
+                    }
                 }
             }
-            while let Some(Reverse(column)) = earlier.pop() {
+            let (first, mut onward_flow) = (self.upper.entries.len(), 0.0);
+            while let Some(column) = columns.pop() {
                 let flow = std::mem::take(&mut weight[column as usize]);
-                self.lower.items.push((column, flow));
-                leak += flow * leaks[column as usize];
-                let onward = self.upper.row(column as usize);
-                onward.iter().for_each(|&(target, share)| add(target, flow * share, weight, &mut earlier));
-                work += 4 + onward.len();
+                if column == at {
+                    continue;
+                } else if flow < least {
+                    leak += flow;
+                } else if column > at {
+                    self.upper.push(column, flow);
+                    onward_flow += flow;
+                } else {
+                    let (onward, (own_leak, telling)) = (self.upper.row(column as usize), &mut done[column as usize]);
+                    self.lower.push(column, flow);
+                    leak += flow * *own_leak;
+                    pour(weight, flow, onward);
+                    for (&target, told) in onward.next[..*telling as usize].iter().zip(1..) {
+                        columns.insert(target);
+                        if target == at && is_exact {
+                            *telling = told;
+                        }
+                    }
+                    work += 4 + onward.next.len();
+                }
             }
-            self.lower.push_row([]);
-
-            weight[at as usize] = 0.0;
-            let inverse = 1.0 / later.iter().fold(leak, |pivot, &column| pivot + weight[column as usize]);
-            self.upper.push_row(
-                later.drain(..).map(|column| (column, inverse * std::mem::take(&mut weight[column as usize]))),
-            );
+            let inverse = 1.0 / (leak + onward_flow);
+            self.upper.entries[first..].iter_mut().for_each(|share| *share *= inverse);
+            self.lower.close_row();
+            self.upper.close_row();
             self.inverse_pivot.push(inverse);
-            leaks.push(leak * inverse);
+            done.push((leak * inverse, (self.upper.entries.len() - first) as u32));
 
             allowed += if order.is_natural { effort * row.next.len() as f64 } else { 0.0 };
             let due = work >> 20 > std::mem::replace(&mut checked, work >> 20);
@@ -133,14 +187,11 @@ impl Factors {
 
     pub fn solve(&mut self, b: &[f64], x: &mut [f64]) {
         let y = &mut self.scratch[..];
-        let gather = |start: f64, row: &[(u32, f64)], y: &[f64]| {
-            row.iter().fold(start, |sum, &(at, w)| sum + w * y[at as usize])
-        };
         for (at, &state) in self.order.iter().enumerate() {
-            y[at] = gather(b[state as usize], self.lower.row(at), y) * self.inverse_pivot[at];
+            y[at] = (b[state as usize] + self.lower.row(at).expect(y, true)) * self.inverse_pivot[at];
         }
         for (at, &state) in self.order.iter().enumerate().rev() {
-            y[at] = gather(y[at], self.upper.row(at), y);
+            y[at] += self.upper.row(at).expect(y, true);
             x[state as usize] = y[at];
         }
     }

@@ -1,69 +1,72 @@
-//! BiCGSTAB (van der Vorst 1992) for x = b + γPx, preconditioned by a Gauss-Seidel sweep in each direction.
+//! BiCGSTAB (van der Vorst 1992) for x = b + γPx.
 
 use super::chain::Chain;
 use crate::Monitor;
+use crate::cpu::vectorised;
 use crate::model::dynamics::dot;
-use crate::solve::bellman::Extent;
+use crate::solve::extent::Extent;
+
+/// The fall in the residual that earns more iterations.
+const GAIN: f64 = 30.0;
 
 /// The vectors of the method, kept between solves because fresh memory is dear.
 #[derive(Default)]
 pub(super) struct Krylov {
     vectors: [Vec<f64>; 7],
-    scale: Vec<f64>,
+}
+
+/// A rough way to solve, from a right-hand side to its solution, and how many iterations it may take for each
+/// [`GAIN`].
+pub(super) struct Attempt<'a> {
+    pub precondition: &'a mut dyn FnMut(&[f64], &mut [f64]),
+    pub patience: usize,
 }
 
 impl Krylov {
-    /// Improves `x` until its residual is at most `accuracy(x)` or `iterations` are spent, and returns the residual.
+    /// Improves `x` until its residual is at most `wanted`, or as small as rounding allows, and says whether it got
+    /// there.
     /// `x` never ends up worse than it began.
     pub fn solve(
         &mut self,
         chain: &Chain,
         b: &[f64],
         x: &mut [f64],
-        accuracy: &dyn Fn(&[f64]) -> f64,
-        iterations: usize,
+        wanted: f64,
+        Attempt { precondition, patience }: Attempt,
         monitor: &mut Monitor,
-    ) -> f64 {
-        let (states, row) = (chain.states(), chain.rows());
-        self.vectors.iter_mut().for_each(|vector| vector.resize(states + 1, 0.0));
-        self.scale.clear();
-        self.scale.extend((0..states).map(|state| match row(state) {
-            row if row.next.is_empty() => 1.0,
-            row => 1.0 / (1.0 - chain.discount + chain.discount * row.chance_of_leaving(state)),
-        }));
-        let scale = &self.scale;
+    ) -> bool {
+        // The residual that the recurrence tracks drifts from the true one, so it aims lower.
+        let accuracy = |x: &[f64]| (0.25 * wanted).max(4.0 * chain.noise(x));
+        self.vectors.iter_mut().for_each(|vector| vector.resize(chain.states() + 1, 0.0));
         // z ≈ A⁻¹ r, and out = A z, where A = I - γP.
-        let step = |r: &[f64], z: &mut [f64], out: &mut [f64]| {
-            z.fill(0.0);
-            let mut relax = |state: usize| {
-                z[state] = 0.0;
-                z[state] = (r[state] + chain.expect(row(state), z)) * scale[state];
-            };
-            (0..states).for_each(&mut relax);
-            (0..states).rev().for_each(&mut relax);
+        let mut step = |r: &[f64], z: &mut [f64], out: &mut [f64]| {
+            precondition(r, z);
             chain.apply(z, -1.0, z, out);
         };
         let add = |to: &mut [f64], weight: f64, from: &[f64]| {
-            to.iter_mut().zip(from).for_each(|(to, from)| *to += weight * from)
+            vectorised(
+                #[inline(always)]
+                || to.iter_mut().zip(from).for_each(|(to, from)| *to += weight * from),
+            )
         };
         let size = |r: &[f64]| if dot(r, r).is_finite() { Extent::of(r).size() } else { f64::INFINITY };
 
         let [r, shadow, p, v, t, z, trial] = &mut self.vectors;
         trial.copy_from_slice(x);
-        let (mut best, mut left) = (f64::INFINITY, iterations);
+        let (mut best, mut left, mut milestone) = (f64::INFINITY, patience, f64::INFINITY);
         // The recurrence drifts from the true residual and can break down, so each round starts from the true one.
         loop {
             chain.apply(b, 1.0, trial, r);
             add(r, -1.0, trial);
             let residual = size(r);
             if residual >= best {
-                return best;
+                return best <= 4.0 * accuracy(x);
             }
-            best = residual;
+            (best, milestone) = (residual, milestone.min(residual / GAIN));
             x.copy_from_slice(trial);
             let mut target = accuracy(trial);
             if best <= target || left == 0 {
-                return best;
+                return best <= 4.0 * accuracy(x);
             }
             // A dense shadow cannot be orthogonal to the later residuals, as a sparse first residual can.
             let jitter = |state: usize| 0.5 + (state as f64 * 0.618_033_988_749_895).fract();
@@ -95,9 +98,12 @@ impl Krylov {
                 }
                 add(trial, omega, z);
                 add(r, -omega, t);
+                let residual = size(r);
                 target = accuracy(trial);
-                if size(r) <= target {
+                if residual <= target {
                     break;
+                } else if residual < milestone {
+                    (left, milestone) = (patience, residual / GAIN);
                 }
                 p.iter_mut().zip(&*r).zip(&*v).for_each(|((p, r), v)| *p = r + beta * (*p - omega * v));
                 rho = next_rho;

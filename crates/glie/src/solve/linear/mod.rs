@@ -7,11 +7,13 @@
 mod chain;
 mod elimination;
 mod krylov;
+mod order;
 
 pub(crate) use self::chain::Chain;
-use self::elimination::{Factors, Order};
-use self::krylov::Krylov;
-use super::bellman::Extent;
+use self::elimination::{Budget, Factors};
+use self::krylov::{Attempt, Krylov};
+use self::order::Order;
+use super::extent::Extent;
 use crate::Monitor;
 use crate::model::dynamics::Dynamics;
 
@@ -22,8 +24,10 @@ enum Means {
     Sweeps(f64),
     /// Elimination in the natural order, with this much work for each outcome.
     Narrow(f64),
-    /// So many Krylov iterations.
-    Krylov(usize),
+    /// Plain Krylov iterations, with this much patience. They suit a chain that mixes fast but for a few slow modes.
+    Plain(usize),
+    /// Krylov iterations, with this much patience, helped by an elimination that drops flows below this share.
+    Rough(usize, f64),
     /// Elimination in the order of least fill, with this much work for each outcome.
     Ordered(f64),
 }
@@ -32,15 +36,15 @@ enum Means {
 const LADDER: [Means; 11] = [
     Means::Sweeps(60.0),
     Means::Narrow(8.0),
-    Means::Sweeps(200.0),
+    Means::Plain(16),
     Means::Narrow(60.0),
-    Means::Krylov(20),
+    Means::Rough(12, 0.003),
     Means::Ordered(400.0),
-    Means::Krylov(200),
+    Means::Rough(100, 0.05),
     Means::Ordered(5000.0),
-    Means::Krylov(2000),
+    Means::Rough(1000, 0.05),
     Means::Ordered(f64::INFINITY),
-    Means::Krylov(10_000),
+    Means::Rough(5000, 0.05),
 ];
 
 /// How well a solution has to satisfy its equations.
@@ -78,7 +82,7 @@ impl<'a> Evaluator<'a> {
 
     /// Whether a few sweeps are enough on this chain.
     pub fn mixes_fast(&self) -> bool {
-        matches!(LADDER[self.rung], Means::Sweeps(_))
+        matches!(LADDER[self.rung], Means::Sweeps(_) | Means::Plain(_))
     }
 
     /// One sweep, x ← b + γPx. Returns the extent of the change.
@@ -100,20 +104,33 @@ impl<'a> Evaluator<'a> {
     /// Moves `x` to the solution, as closely as asked or as rounding allows. `x` stays finite.
     pub fn solve(&mut self, b: &[f64], x: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor) {
         let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;
-        let noise = f64::EPSILON * (2.0 + (self.chain.longest_row() as f64).sqrt());
-        let reachable = |x: &[f64]| wanted.max(noise * Extent::of(x).size());
-
         loop {
             let is_solved = match LADDER[self.rung] {
-                Means::Sweeps(patience) => {
-                    self.iterate(b, x, patience, matches!(accuracy, Accuracy::Span(_)), &reachable, monitor)
-                }
+                Means::Sweeps(patience) => self.iterate(b, x, patience, accuracy, monitor),
+                // Where everything is near everything else, elimination is hopeless, and mixing is fast in the end.
+                Means::Narrow(_) if self.chain.spreads_fast() => false,
                 Means::Narrow(effort) => self.eliminate(b, x, effort, true, monitor),
                 Means::Ordered(effort) => self.eliminate(b, x, effort, false, monitor),
-                Means::Krylov(iterations) => {
-                    // The residual that its recurrence tracks drifts from the true one, so it aims lower.
-                    let aim = |x: &[f64]| (0.25 * wanted).max(4.0 * noise * Extent::of(x).size());
-                    self.krylov.solve(&self.chain, b, x, &aim, iterations, monitor) <= 4.0 * aim(x)
+                Means::Plain(patience) => {
+                    let patience = if self.chain.spreads_fast() { 20 * patience } else { patience };
+                    let scales = self.chain.self_loop_scales();
+                    let precondition = &mut |r: &[f64], z: &mut [f64]| {
+                        z.iter_mut().zip(r).zip(&scales).for_each(|((z, r), scale)| *z = r * scale)
+                    };
+                    self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience }, monitor)
+                }
+                Means::Rough(patience, least) => {
+                    let order = Order::natural(&self.chain);
+                    self.factored = false;
+                    let is_ready = self.factors.compute(
+                        &self.chain,
+                        &order,
+                        Budget { effort: 5.0 * patience as f64, least },
+                        monitor,
+                    );
+                    let precondition = &mut |r: &[f64], z: &mut [f64]| self.factors.solve(r, z);
+                    is_ready
+                        && self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience }, monitor)
                 }
             };
             if is_solved || self.rung + 1 == LADDER.len() || monitor.should_stop() {
@@ -129,17 +146,17 @@ impl<'a> Evaluator<'a> {
         b: &[f64],
         x: &mut Vec<f64>,
         patience: f64,
-        any_offset: bool,
-        reachable: &dyn Fn(&[f64]) -> f64,
+        accuracy: Accuracy,
         monitor: &mut Monitor,
     ) -> bool {
+        let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;
         let slowest_rate = 1e-9f64.powf(1.0 / patience);
         let (mut allowed, mut target) = (f64::INFINITY, 0.0);
         for sweep in 0.. {
             let change = self.sweep(b, x);
-            let residual = if any_offset { change.span() } else { change.size() };
+            let residual = if let Accuracy::Span(_) = accuracy { change.span() } else { change.size() };
             if sweep % 4 == 0 {
-                target = reachable(x);
+                target = wanted.max(self.chain.noise(x));
             }
             if residual <= target || monitor.should_stop() {
                 break;
@@ -155,7 +172,8 @@ impl<'a> Evaluator<'a> {
 
     fn eliminate(&mut self, b: &[f64], x: &mut Vec<f64>, effort: f64, is_narrow: bool, monitor: &mut Monitor) -> bool {
         // The last policy's order usually serves this one too.
-        let mut compute = |order: &Order| self.factors.compute(&self.chain, order, effort, monitor);
+        let mut compute =
+            |order: &Order| self.factors.compute(&self.chain, order, Budget { effort, least: 0.0 }, monitor);
         if !self.factored {
             let kept = self.order.take().filter(|order| order.is_natural == is_narrow).filter(&mut compute);
             let fresh =
