@@ -8,6 +8,7 @@ import numpy as np
 import peers
 import stormpy
 from families import FAMILIES, SHARED, from_glie
+from held_out import HELD_OUT
 from models import DISCOUNTS, MODELS, grid
 from timing import best_time, geometric_mean, heading, row
 
@@ -49,7 +50,7 @@ def race(title, cases, with_methods):
             peer, which = peers.fastest(neutral, storm, discount, truth)
             ratios.append(peer / own)
             building_ratios += [peer / whole] * (len(neutral.next) >= 10_000)
-            extra = [own / best_method(model, discount, own)] if with_methods else []
+            extra = [own / best_method(model, discount, own) or "under 0.33"] if with_methods else []
             row(name, str(discount), 1e3 * own, 1e3 * peer, which, peer / own, peer / whole, *extra)
     print(f"\nGeometric mean {geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x.", end=" ")
     print(
@@ -81,10 +82,17 @@ def undiscounted():
 
 def main(only=()):
     standard = [(name, make, DISCOUNTS) for name, make in MODELS.items() if not only or name in only]
-    further = [(name, make, [discount]) for name, (make, discount) in FAMILIES.items() if not only or name in only]
-    for title, cases in (("Solving", standard), ("Solving further families", further)):
+    further, held_out = (
+        [(name, make, [discount]) for name, (make, discount) in families.items() if not only or name in only]
+        for families in (FAMILIES, HELD_OUT)
+    )
+    for title, cases in (
+        ("Solving", standard),
+        ("Solving further families", further),
+        ("Solving held-out families", held_out),
+    ):
         if cases:
-            race(title, cases, with_methods=cases is further)
+            race(title, cases, with_methods=cases is not standard)
     if not only or "undiscounted" in only:
         undiscounted()
 
