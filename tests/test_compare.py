@@ -149,3 +149,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_trials_and_counts():
         for seed, part in enumerate(parts):
             glie.simulate("grid-4x3", seed=seed, output=part)
         assert glie.fit(parts, 1, executor=client).to_dict() == glie.fit(parts, 1).to_dict()
+
+
+def test_a_name_chooses_its_agent():
+    named = glie.compare("taxi", agents={"sarsa": {}}, steps=500, seeds=2)
+    assert trials(named).equals(trials(glie.compare("taxi", agents=["sarsa"], steps=500, seeds=2)))
+
+
+def test_agents_that_may_never_end_are_still_ranked():
+    study = glie.compare("cliff-walking", agents=["monte-carlo", "auto"], discount=1, steps=2000, seeds=10)
+    assert study.best == "auto" and study.comparisons["clear"].all() and "may lose for ever" in repr(study)
+    assert "nan" not in repr(study).lower()

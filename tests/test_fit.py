@@ -84,6 +84,7 @@ def test_every_layout_of_a_log_gives_the_same_fit(log):
         interleaved.drop(columns="episode"),
         whole.sample(frac=1, random_state=0),
         whole[::-1],
+        whole[::-1].drop(columns="next_state"),
         whole.drop(columns=["episode", "step"]),
         whole.assign(episode="user " + (whole["episode"] % 7).astype(str)),
         [whole[whole["episode"] % 2 == part] for part in (1, 0)],
@@ -91,7 +92,7 @@ def test_every_layout_of_a_log_gives_the_same_fit(log):
     for layout in layouts:
         assert same(glie.fit(layout, 0.99), expected)
     with pytest.raises(ValueError, match="sort the rows"):
-        glie.fit(whole[::-1].drop(columns="next_state"), 0.99)
+        glie.fit(whole.sample(frac=1, random_state=0).drop(columns="next_state"), 0.99)
 
 
 def test_costs_and_states_over_several_columns(log):
@@ -133,7 +134,8 @@ def test_a_given_policy_is_judged_and_its_gaps_are_told(log):
     assert judged.interval[0] < best.start_value < judged.interval[1] and judged.uncovered == 0
     longer = glie.simulate(LAKE, best.policy, epsilon=0.3, steps=200_000)
     assert glie.fit(longer, 0.99, policy=dict.fromkeys(best.policy, 3)).verdict == "worse"
-    unseen = glie.fit(log[(log["state"] != 0) | (log["action"] != 3)], 0.99, policy={0: 3})
+    with pytest.warns(glie.AssumptionWarning, match="no entry for 10 states"):
+        unseen = glie.fit(log[(log["state"] != 0) | (log["action"] != 3)], 0.99, policy={0: 3})
     assert unseen.uncovered > 0.9 and unseen.verdict == "cannot-tell"
 
 

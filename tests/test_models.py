@@ -16,7 +16,7 @@ import pytest
 import quantecon.markov
 import scipy.optimize
 import scipy.sparse as sparse
-from conftest import SAMPLES
+from conftest import SAMPLES, answer
 
 METHODS = ["auto", "value-iteration", "policy-iteration", "modified-policy-iteration", "gauss-seidel"]
 
@@ -265,3 +265,26 @@ def test_a_stop_short_warns_and_a_misspelt_keyword_is_named():
     for call in (glie.solve, glie.learn, glie.fit, glie.compare):
         with pytest.raises(ValueError, match="did you mean 'discount'"):
             call("taxi", discont=0.9)
+
+
+def test_numbered_states_index_the_values_and_the_policy():
+    def transitions(stock, sold):
+        return [(1, stock - sold, sold**2)]
+
+    model = glie.Model.from_function(3, lambda stock: range(stock, 0, -1), transitions)
+    solution = glie.solve(model, 1)
+    assert solution.values == pytest.approx([0, 1, 4, 9]) and solution.start_value == pytest.approx(9)
+    assert np.array(solution.policy).tolist() == [-1, 1, 2, 3]
+    assert glie.evaluate(model, np.array(solution.policy), 1).start_value == pytest.approx(9)
+    assert "Optimum" in repr(glie.evaluate(model, dict.fromkeys([1, 2, 3], 1), 1))
+    with pytest.raises(TypeError, match="not numbered"):
+        np.array(glie.solve("grid-4x3").policy)
+
+
+def test_habits_from_other_packages_work_or_are_redirected():
+    assert glie.learn("taxi", 0.9, steps=10).discount == 0.9
+    assert answer("solve", "grid-4x3", "--start", "0,2")["start_value"] == pytest.approx(0.918, abs=1e-3)
+    with pytest.raises(TypeError, match="schedule"):
+        glie.learn("taxi", epsilon_decay=0.99)
+    with pytest.raises(ValueError, match=r"gymnasium\.make"):
+        glie.learn("Taxi-v4")

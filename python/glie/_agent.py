@@ -24,7 +24,7 @@ class Agent:
     """
 
     @keywords(LearnSettings.__annotations__)
-    def __init__(self, actions: Any, **settings: Unpack[LearnSettings]) -> None:
+    def __init__(self, actions: Any, discount: float | None = None, **settings: Unpack[LearnSettings]) -> None:
         self._naming = Naming()
         listed = _spaces.actions_of(actions) if hasattr(actions, "sample") else actions
         labels = (
@@ -32,7 +32,7 @@ class Agent:
             if isinstance(listed, Iterable)
             else whole("actions", listed)
         )
-        self._native = _glie.Agent.of(labels, learn_settings(settings))
+        self._native = _glie.Agent.of(labels, learn_settings({"discount": discount, **settings}))
 
     def _labels(self, allowed: Iterable[Any] | None) -> list[Any] | None:
         return None if allowed is None else [self._naming.actions.encode(action) for action in allowed]

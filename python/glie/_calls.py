@@ -5,8 +5,11 @@ from __future__ import annotations
 import difflib
 import functools
 import inspect
+import itertools
 import math
 import os
+import traceback
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -24,7 +27,16 @@ class StoppedShortWarning(RuntimeWarning):
 
 
 class AssumptionWarning(UserWarning):
-    """The answer depends on something that the log leaves open. The message names the setting that settles it."""
+    """The answer depends on something that a table leaves open. The message says how to settle it."""
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """Warn of each assumption, at the line where the user called glie."""
+    inside = os.path.dirname(__file__)
+    for note in notes:
+        callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        depth = sum(1 for _ in itertools.takewhile(lambda name: name.startswith(inside), callers))
+        warnings.warn(note, AssumptionWarning, stacklevel=depth + 1)
 
 
 class KeywordError(InputError, TypeError):
@@ -43,6 +55,8 @@ def keywords(more: Iterable[str] = ()) -> Callable[[Callable[Arguments, T]], Cal
             for name in kwargs.keys() - known:
                 nearest = ["discount"] if name in ("gamma", "beta") else difflib.get_close_matches(name, known, 1)
                 advice = f"did you mean '{nearest[0]}'?" if nearest else f"it has {', '.join(sorted(known))}"
+                if (rate := name.split("_")[0]) in known & {"alpha", "epsilon"}:
+                    advice = f'a rate that changes is a schedule, such as {rate}="exponential:1:0.01"'
                 raise KeywordError(f"{call.__qualname__} has no keyword '{name}'; {advice}")
             return call(*args, **kwargs)
 

@@ -125,7 +125,7 @@ def _complete(progress: _glie.Progress, problem: Any, executor: Any, threads: in
                     _record(progress, _run_batch(progress.design(), problem, [ticket]))
 
 
-@keywords([*LearnSettings.__annotations__, "seeds", "mark"])
+@keywords([*LearnSettings.__annotations__, "discount", "seeds", "mark"])
 def compare(
     problem: Any,
     *,

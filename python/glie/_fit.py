@@ -5,12 +5,11 @@ from __future__ import annotations
 import functools
 import operator
 import os
-import warnings
 from collections.abc import Iterator
 from typing import Any, Literal, cast
 
 from . import _glie, _table
-from ._calls import AssumptionWarning, Path, keywords, thread_cap
+from ._calls import Path, keywords, thread_cap, warn_of
 from ._executors import as_executor
 from ._labels import Naming
 from ._options import learn_settings
@@ -107,10 +106,9 @@ def fit(
     settings = learn_settings(
         {"discount": discount, "method": method, "dead_ends": dead_ends, "start": start, "seed": seed}
     )
-    given = None if policy is None else as_native(policy, Naming())
+    given = None if policy is None else as_native(policy, Naming(), columns=columns)
     _glie.fit(None, None, settings, 0)
     counts = count(log, columns=columns, decimal=decimal, sheet=sheet, executor=executor, threads=threads)
     result = Fit(cast(_glie.Outcome, _glie.fit(counts._native, given, settings, thread_cap(threads))), Naming())
-    for note in result.notes:
-        warnings.warn(note, AssumptionWarning, stacklevel=3)
+    warn_of(result.notes)
     return result

@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 
 @keywords(LearnSettings.__annotations__)
 def learn(
-    problem: Any, *, resume: Run | Path | None = None, threads: int | None = None, **settings: Unpack[LearnSettings]
+    problem: Any,
+    discount: float | None = None,
+    *,
+    resume: Run | Path | None = None,
+    threads: int | None = None,
+    **settings: Unpack[LearnSettings],
 ) -> Run:
     """Learn from experience, with a model as the simulator or in a Gymnasium environment.
 
@@ -44,7 +49,8 @@ def learn(
     subject, model = as_subject(problem)
     naming = model._naming if model else Naming()
     earlier = resume._native if isinstance(resume, Run) else resume
-    native, raised = _glie.learn(subject, learn_settings(settings, naming.states), earlier, thread_cap(threads))
+    given = learn_settings({"discount": discount, **settings}, naming.states)
+    native, raised = _glie.learn(subject, given, earlier, thread_cap(threads))
     return unless_raised(Run(native, naming), raised)
 
 

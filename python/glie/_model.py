@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _glie, _table, _toy_text
-from ._calls import Path, keywords, thread_cap, unless_raised, whole
+from ._calls import Path, keywords, thread_cap, unless_raised, warn_of, whole
 from ._glie import InputError
 from ._labels import Naming
 from ._options import learn_settings
@@ -62,9 +62,10 @@ class Model:
         `table` is the path of a CSV, Parquet or `.xlsx` file, a DataFrame, Arrow data or a dict of columns. `columns`
         maps roles to other names, as in `{"state": ["x", "y"]}`. `decimal` and `sheet` settle what a file leaves open.
         """
-        return cls(
-            _glie.model_from_table(_table.source(table), _table.reading(columns, decimal, sheet), thread_cap(threads))
-        )
+        reading = _table.reading(columns, decimal, sheet)
+        native = _glie.model_from_table(_table.source(table), reading, thread_cap(threads))
+        warn_of(native.doubts())
+        return cls(native)
 
     @classmethod
     @keywords()

@@ -12,9 +12,8 @@ from ._labels import Codec
 
 
 class LearnSettings(TypedDict, total=False):
-    """See `learn`."""
+    """All but the discount. See `learn`."""
 
-    discount: float | None
     agent: str
     steps: int | float | None
     episodes: int | None

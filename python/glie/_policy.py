@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _glie
 from ._calls import Path, whole
 from ._labels import Naming
-from ._table import Table
+from ._table import Columns, Table, reading, source
 
 
 class Policy(Mapping[Any, Any]):
@@ -33,9 +34,9 @@ class Policy(Mapping[Any, Any]):
         return policy
 
     @classmethod
-    def load(cls, path: Path) -> Policy:
-        """Load a saved policy, or any table with the columns `state` and `action`."""
-        return cls._of(_glie.Policy.load(path), Naming())
+    def load(cls, table: Any, *, columns: Columns | None = None) -> Policy:
+        """Load a saved policy, or a file or DataFrame of `state` and `action`. `columns` maps other names."""
+        return cls._of(_glie.Policy.read(source(table), reading(columns, None, None)), Naming())
 
     def save(self, path: Path) -> None:
         """Save it atomically: as `.parquet`, which keeps the labels' types, bins and tiles, or as `.csv`."""
@@ -63,6 +64,17 @@ class Policy(Mapping[Any, Any]):
 
     def __len__(self) -> int:
         return len(self._native)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """Where states are numbered from 0, the action of each; -1, or None among names, where there is no entry."""
+        # Without this, NumPy would take the states for the array.
+        states = self._native.numbered_states()
+        if states is None or self._native.has_tiles():
+            raise TypeError("this policy's states are not numbered from 0; use dict(policy) or policy.table")
+        chosen = dict(self)
+        is_numbered = all(isinstance(action, int) for action in chosen.values())
+        actions = (chosen.get(state, -1 if is_numbered else None) for state in range(states))
+        return np.fromiter(actions, dtype or (np.int64 if is_numbered else object), states)
 
     def __bool__(self) -> bool:
         return self._native.has_tiles() or len(self) > 0
@@ -107,10 +119,10 @@ def _from_mapping(choices: Mapping[Any, Any], state_label: Any, action_label: An
     return _glie.Policy.of(entries)
 
 
-def as_native(policy: Any, naming: Naming, model: Any = None) -> _glie.Policy:
+def as_native(policy: Any, naming: Naming, model: Any = None, columns: Columns | None = None) -> _glie.Policy:
     """A policy in any form that the verbs take. Arrays and functions need the `model` whose states they cover."""
-    if isinstance(policy, str | os.PathLike):
-        return _glie.Policy.load(policy)
+    if isinstance(policy, str | os.PathLike) or hasattr(policy, "columns"):
+        return Policy.load(policy, columns=columns)._native
     if isinstance(policy, Policy) and not (
         policy._naming.states.opaque and policy._naming is not naming and policy.horizon is None
     ):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, overload
 
 from . import _glie, _spaces
-from ._calls import Path, keywords, whole
+from ._calls import Path, keywords, warn_of, whole
 from ._glie import InputError
 from ._labels import Naming
 from ._model import Functions, Model
@@ -75,6 +75,8 @@ def problem(name: Path, **parameters: float | bool) -> Model | Simulator | Rules
     """A built-in problem, such as `problem("forest", states=100)`, or the one in a model table or grid map."""
     typed = ",".join(f"{parameter}={value}" for parameter, value in parameters.items())
     native = _glie.problem(f"{name}{',' if ':' in str(name) else ':'}{typed}" if typed else os.path.expanduser(name))
+    if isinstance(native, _glie.Model) and os.path.isfile(os.path.expanduser(name)):
+        warn_of(native.doubts())
     if not isinstance(native, _glie.Puzzle):
         return Model(native) if isinstance(native, _glie.Model) else Simulator(native)
     rules = Rules.__new__(Rules)

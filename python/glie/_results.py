@@ -128,7 +128,9 @@ class Outlook:
 class Solved(WithPolicy):
     """A result that comes with a bound."""
 
-    start_value = Field[float]("The value at the start; the mean over the states, where the model names no start.")
+    start_value = Field[float](
+        "The value at the start, or the mean over the states if there is none. For average reward it is the bias."
+    )
     error_bound = Field[float]("Bounds the error of the values (under `average`, of the gain) and the policy's loss.")
     tolerance = Field[float]("The bound that was aimed at.")
     converged = Field[bool]("Whether the bound is within the tolerance.")

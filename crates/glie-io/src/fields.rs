@@ -23,17 +23,8 @@ pub enum Field {
     Notes(Vec<String>),
 }
 
-macro_rules! field_from {
-    ($($source:ty => |$value:ident| $field:expr;)*) => {
-        $(impl From<$source> for Field {
-            fn from($value: $source) -> Self {
-                $field
-            }
-        })*
-    };
-}
-
-field_from! {
+glie::conversions! {
+    Field:
     bool => |value| Self::Bool(value);
     u64 => |value| Self::Count(value);
     f64 => |value| Self::Number(value);

@@ -7,6 +7,9 @@ use glie::{Counts, Monitor, Result};
 use crate::read::{OpenTable, Purpose, Role};
 use crate::{Output, Source, TableSettings, tables};
 
+/// In seconds since 1970 or any finer unit. A smaller "time" may be a duration, or the hour of the day.
+const EARLIEST_MOMENT: f64 = 1e9;
+
 /// Counts a log, which must hold whole episodes. A file of saved counts is taken as it is.
 pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor) -> Result<Counts> {
     if let Source::File(path) = &source
@@ -18,7 +21,10 @@ pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor
     let mut table = OpenTable::new(source, Purpose::Log, settings)?;
     let (mut counter, payoff) = (Counter::default(), table.header.payoff());
     let known = table.read(monitor, |batch, _| {
+        let moment = |&time: &f64| if time >= EARLIEST_MOMENT { time } else { f64::NAN };
+        let times: Option<Vec<_>> = batch.numbers(Role::Date).map(|times| times.iter().map(moment).collect());
         counter.add(&LogRows {
+            time: times.as_deref(),
             state: &batch.state,
             action: &batch.action,
             reward: batch.numbers(payoff).unwrap_or_default(),
@@ -31,7 +37,8 @@ pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor
         })
     })?;
     let counts = counter
-        .finish(known.states.into_labels(), known.actions.into_labels())?
+        .finish(known.states.into_labels(), known.actions.into_labels())
+        .map_err(|error| table.blame(error))?
         .with_variables(table.header.variables());
     Ok(if payoff == Role::Cost { counts.into_costs() } else { counts })
 }

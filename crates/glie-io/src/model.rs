@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use glie::label_order::{case_slip, settle};
+use glie::label_order::settle;
 use glie::model::Rows;
 use glie::problems::{Problem, from_map};
+use glie::slips::case_slip;
 use glie::{Error, Label, Labels, Model, Monitor, Result, invalid, limits, threads};
 
 use crate::read::{OpenTable, Places, Purpose, Role, in_file, read_head, read_text};

@@ -4,8 +4,9 @@ use glie::compare::{Estimate, Outcome, Standing, Trial};
 use glie::learn::CurvePoint;
 use glie::simulate::Simulation;
 use glie::solve::Outlook;
-use glie::{Episode, Fit, Model, Policy, Result, Run, Solution, Study};
+use glie::{Episode, Fit, Label, Model, Policy, Result, Run, Solution, Study};
 
+use crate::read::names_a_role;
 use crate::{Column, Table};
 
 fn payoff(is_cost: bool) -> &'static str {
@@ -137,8 +138,19 @@ pub fn curve(run: &Run) -> Table {
 pub fn advice(fit: &Fit) -> Table {
     let (model, advice) = (&fit.model, fit.advice.iter());
     let value = |state: usize| fit.policy.values().filter(|_| !fit.is_given).map_or(f64::NAN, |values| values[state]);
-    Table::default()
-        .with("state", Column::labels(model.states(), advice.clone().map(|advice| Some(advice.state))))
+    let states = advice.clone().map(|advice| Some(advice.state));
+    let mut table = Table::default().with("state", Column::labels(model.states(), states.clone()));
+    // With a column for each variable, the table can be joined to the user's own.
+    let own = ["rows", "state_rows", "usual_action", "usual_share", "gain", "uncertainty"];
+    for (index, name) in model.variables().iter().enumerate() {
+        let name = if names_a_role(name) || own.contains(&&**name) { format!("its_{name}") } else { name.clone() };
+        let part = |state: Label| state.parts().get(index).cloned().unwrap_or(Label::Nothing);
+        let mut distinct = indexmap::IndexSet::<Label>::new();
+        let codes: Vec<_> =
+            states.clone().map(|state| Some(distinct.insert_full(part(model.states().get(state?))).0)).collect();
+        table = table.with(&name, Column::labels(&distinct.into_iter().collect(), codes));
+    }
+    table
         .with("action", Column::labels(model.actions(), advice.clone().map(|advice| advice.action)))
         .with_floats("value", advice.clone().map(|advice| value(advice.state)))
         .with_counts("rows", advice.clone().map(|advice| advice.rows))

@@ -4,6 +4,7 @@ mod agent;
 mod arrays;
 mod environment;
 mod label;
+mod matrix;
 mod model;
 mod policy;
 mod results;

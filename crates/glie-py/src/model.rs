@@ -47,6 +47,10 @@ impl Model {
         (self.0.name(), self.0.discount(), self.0.episode_limit(), self.0.is_cost())
     }
 
+    fn doubts(&self) -> Vec<String> {
+        self.0.doubts()
+    }
+
     fn identity(&self) -> String {
         glie_io::TrialStore::identity_of(&self.0)
     }

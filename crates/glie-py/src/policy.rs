@@ -10,8 +10,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::label::{label, object, objects};
-use crate::runtime::{Fallible, output, pickled, unpickled};
-use crate::table::Table;
+use crate::runtime::{Fallible, output, pickled, settings, unpickled};
+use crate::table::{Table, source};
 
 #[pyclass(frozen, module = "glie._glie")]
 pub struct Policy {
@@ -47,8 +47,9 @@ impl Policy {
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> Fallible<Self> {
-        Ok(py.detach(|| glie_io::load_policy(&path))?.into())
+    fn read(py: Python, table: &Object, reading: &Object) -> Fallible<Self> {
+        let (source, reading) = (source(table)?, settings(reading)?);
+        Ok(py.detach(|| glie_io::read_policy(source, &reading))?.into())
     }
 
     fn save(&self, py: Python, path: PathBuf) -> Fallible<()> {
@@ -88,6 +89,11 @@ impl Policy {
 
     fn at(&self, steps_left: u64) -> Fallible<Self> {
         Ok(self.policy.at(steps_left)?.into())
+    }
+
+    /// How many states there are, with or without an entry, if they are numbered from 0.
+    fn numbered_states(&self) -> Option<usize> {
+        self.policy.states().is_range().then(|| self.policy.states().len())
     }
 
     fn horizon(&self) -> Option<u64> {

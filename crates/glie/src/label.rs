@@ -98,17 +98,21 @@ impl fmt::Display for Label {
     }
 }
 
-macro_rules! label_from {
-    ($($source:ty => |$value:ident| $label:expr;)*) => {
-        $(impl From<$source> for Label {
+/// Implements `From` for a type, from each of several others.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! conversions {
+    ($target:ty: $($source:ty => |$value:ident| $made:expr;)*) => {
+        $(impl From<$source> for $target {
             fn from($value: $source) -> Self {
-                $label
+                $made
             }
         })*
     };
 }
 
-label_from! {
+conversions! {
+    Label:
     bool => |value| Self::Bool(value);
     i32 => |value| Self::Int(value.into());
     u32 => |value| Self::Int(value.into());

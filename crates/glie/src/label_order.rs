@@ -1,9 +1,7 @@
 //! What the labels of a table mean once all of them are known.
 
-use foldhash::HashMap;
-
 use crate::label::Interner;
-use crate::{Label, Labels, Result, invalid};
+use crate::{Label, Labels};
 
 fn whole(label: &Label) -> Option<i64> {
     match label {
@@ -57,40 +55,4 @@ pub fn settle(raw: &[Label], sort: bool) -> (Labels, Vec<u32>) {
         places[index] = distinct.len() as u32 - 1;
     }
     (distinct.into_iter().collect(), places)
-}
-
-/// Finds a state that is entered but has no rows, and differs from one that has only in letter case. It would otherwise
-/// be taken for terminal. Returns it with a message.
-pub fn case_slip(
-    states: &Labels,
-    is_dead_end: impl Fn(usize) -> bool,
-    has_rows: impl Fn(usize) -> bool,
-) -> Option<(usize, String)> {
-    let folded = |state: usize| states.get(state).to_string().to_lowercase();
-    let has_letters = |state: usize| states.get(state).parts().iter().any(|part| matches!(part, Label::Text(_)));
-    let dead_ends: HashMap<_, _> = (0..states.len())
-        .rev()
-        .filter(|&state| is_dead_end(state) && has_letters(state))
-        .map(|state| (folded(state), state))
-        .collect();
-    let candidates = (0..if dead_ends.is_empty() { 0 } else { states.len() }).filter(|&state| has_rows(state));
-    let (slip, meant) = candidates.into_iter().find_map(|state| Some((*dead_ends.get(&folded(state))?, state)))?;
-    let (found, meant) = (states.get(slip), states.get(meant));
-    Some((
-        slip,
-        format!(
-            "the next state '{found}' has no rows, but '{meant}' has; spell them alike, or mark the rows into '{found}' as terminated"
-        ),
-    ))
-}
-
-pub(crate) fn ensure_no_case_slip(
-    states: &Labels,
-    is_dead_end: impl Fn(usize) -> bool,
-    has_rows: impl Fn(usize) -> bool,
-) -> Result<()> {
-    if let Some((_, message)) = case_slip(states, is_dead_end, has_rows) {
-        invalid!("{message}");
-    }
-    Ok(())
 }

@@ -40,6 +40,8 @@ pub mod policy;
 pub mod problems;
 pub mod settings;
 pub mod simulate;
+#[doc(hidden)]
+pub mod slips;
 pub mod solve;
 mod statistics;
 pub mod text;

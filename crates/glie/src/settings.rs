@@ -61,7 +61,7 @@ pub fn as_typed(value: &Value) -> String {
 
 /// The index of the state that a setting names.
 pub(crate) fn named_state(states: &crate::Labels, label: &Label, setting: &str) -> Result<usize> {
-    states.find(label).ok_or_else(|| {
+    states.find(label).or_else(|| states.find(&format!("({label})").into())).ok_or_else(|| {
         let examples: Vec<_> = states.iter().take(3).map(|state| format!("'{state}'")).collect();
         Error::Invalid(format!("{setting}: there is no state '{label}'; the states look like {}", examples.join(", ")))
     })

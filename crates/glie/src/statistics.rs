@@ -64,6 +64,16 @@ pub(crate) fn difference(first: &[f64], second: &[f64], intervals: usize) -> (f6
     }
 }
 
+/// Whether values of the first kind are clearly the higher, by Welch's test on their ranks, which infinities have too.
+pub(crate) fn ranks_higher(first: &[f64], second: &[f64], tests: usize) -> bool {
+    let mut all = [first, second].concat();
+    all.sort_by(f64::total_cmp);
+    let rank =
+        |value: &f64| (all.partition_point(|other| other < value) + all.partition_point(|other| other <= value)) as f64;
+    let [first, second] = [first, second].map(|values| values.iter().map(rank).collect::<Vec<_>>());
+    difference(&first, &second, tests).1 > 0.0
+}
+
 /// A running mean and variance (Welford 1962).
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sample {

@@ -173,6 +173,33 @@ fn random_model(states: u32, successors: u32, reach: u32, ending: f64) -> Model 
     rows.build(Labels::range(states as usize), Labels::range(3)).unwrap()
 }
 
+/// Each action moves to one of a few levels for sure, and chance follows, so that many pairs have one row.
+fn model_with_shared_rows(states: u32, actions: u32) -> Model {
+    let (mut rows, rng) = (Rows::default(), &mut Rng::seed_from_u64(2));
+    let levels: Vec<[u32; 12]> = (0..40).map(|_| std::array::from_fn(|_| rng.random_range(0..states))).collect();
+    for (state, action) in (0..states).flat_map(|state| (0..actions).map(move |action| (state, action))) {
+        let (mut level, reward) = (levels[rng.random_range(0..40)], rng.random::<f64>());
+        // Some rows only begin alike.
+        level[11] = if state % 50 == 0 { states - 1 } else { level[11] };
+        level.iter().for_each(|&next| rows.push(state, action, next, 1.0 / 12.0, reward));
+    }
+    rows.build(Labels::range(states as usize), Labels::range(actions as usize)).unwrap()
+}
+
+/// A slow walk in three dimensions, which is too wide to eliminate and mixes too slowly to sweep.
+fn walk_in_a_cube(side: u32) -> Model {
+    let mut rows = Rows::default();
+    for (state, action) in (0..side.pow(3)).flat_map(|state| [(state, 0), (state, 1)]) {
+        for stride in [1, side, side * side] {
+            let (place, cost) = (state / stride % side, f64::from(state % side + state / side % 3 + action));
+            let down = 0.16 + 0.02 * f64::from(action);
+            rows.push(state, action, state - stride * u32::from(place > 0), down, -cost);
+            rows.push(state, action, state + stride * u32::from(place + 1 < side), 1.0 / 3.0 - down, -cost);
+        }
+    }
+    rows.build(Labels::range(side.pow(3) as usize), Labels::range(2)).unwrap()
+}
+
 #[test]
 fn large_models_of_every_shape_agree_with_plain_value_iteration_on_any_threads() {
     let lake = format!(
@@ -186,6 +213,10 @@ fn large_models_of_every_shape_agree_with_plain_value_iteration_on_any_threads()
         (random_model(3000, 3, 2, 0.0), 0.99),
         (random_model(3000, 4, 60, 0.002), 1.0),
         (from_map(&lake).unwrap(), 1.0),
+        (model_with_shared_rows(1200, 20), 0.95),
+        (model_with_shared_rows(200, 20), 0.95),
+        (walk_in_a_cube(16), 0.995),
+        (model("racetrack:size=12").unwrap(), 1.0),
     ];
     for (model, discount) in cases {
         let transitions: Vec<_> = model.transitions().collect();

@@ -61,7 +61,7 @@ pub(super) fn compare(arguments: &Compare, json: bool) -> Result<Exit> {
     for file in arguments.output.iter().filter(|folder| folder.exists()).flat_map(|folder| TrialStore::files(folder)) {
         outputs.file(&Some(file))?;
     }
-    let problem = match glie_io::read_problem(&path, &arguments.problem.table.settings(), &mut terminal::monitor())? {
+    let problem = match arguments.problem.read_from(&path)? {
         Problem::Environment(environment) => Err(environment),
         problem => Ok(problem.into_model()?),
     };

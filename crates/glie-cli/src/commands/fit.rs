@@ -27,7 +27,11 @@ pub(super) fn fit(arguments: &Fit, json: bool) -> Result<Exit> {
     if !only_counts {
         arguments.settings.check()?;
     }
-    let policy = arguments.policy.as_deref().map(glie_io::load_policy).transpose()?;
+    let policy = arguments
+        .policy
+        .as_deref()
+        .map(|path| glie_io::read_policy(path.into(), &arguments.table.settings()))
+        .transpose()?;
 
     let earlier = arguments.counts.as_deref().filter(|path| path.exists() || arguments.logs.is_empty());
     let mut counts: Counts = earlier.map(|path| glie_io::load(path, Kind::Counts)).transpose()?.unwrap_or_default();

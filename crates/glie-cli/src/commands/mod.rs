@@ -5,6 +5,8 @@ mod fit;
 mod learn;
 mod solve;
 
+use std::path::Path;
+
 use glie::problems::{CATALOGUE, Problem};
 use glie::simulate::Simulation;
 use glie::text::counted;
@@ -36,14 +38,27 @@ pub(crate) fn run(Cli { command, json, .. }: Cli) -> Result<Exit> {
 
 impl ProblemArgument {
     fn read(&self) -> Result<Problem> {
-        glie_io::read_problem(&self.problem, &self.table.settings(), &mut terminal::monitor())
+        self.read_from(&self.problem)
+    }
+
+    fn read_from(&self, path: &Path) -> Result<Problem> {
+        let problem = glie_io::read_problem(path, &self.table.settings(), &mut terminal::monitor())?;
+        if let (Problem::Model(model), true) = (&problem, path.is_file()) {
+            model.doubts().into_iter().for_each(terminal::complain);
+        }
+        Ok(problem)
+    }
+
+    fn read_policy(&self, path: &Path) -> Result<Policy> {
+        glie_io::read_policy(path.into(), &self.table.settings())
     }
 }
 
 fn simulate(arguments: &Simulate, json: bool) -> Result<Exit> {
     let mut outputs = Outputs::new([&arguments.problem.problem].into_iter().chain(&arguments.policy), json);
     let output = outputs.table(&Some(arguments.output.clone()))?;
-    let policy = arguments.policy.as_deref().map_or(Ok(Policy::random()), glie_io::load_policy)?;
+    let policy =
+        arguments.policy.as_deref().map_or(Ok(Policy::random()), |path| arguments.problem.read_policy(path))?;
     let mut problem = arguments.problem.read()?;
     let mut simulation = match &mut problem {
         Problem::Environment(environment) => Simulation::of_environment(environment, &policy, &arguments.settings)?,

@@ -4,7 +4,7 @@ use glie::learn::RolloutSettings;
 use glie::problems::{Problem, Puzzle};
 use glie::solve::Status;
 use glie::{Method, Model, PlanSettings, Policy, Result, SolveSettings, invalid};
-use glie_io::{check_policy_output, load_policy, save_policy, tables};
+use glie_io::{check_policy_output, save_policy, tables};
 
 use crate::arguments::{Evaluate, Solve, Solving};
 use crate::outputs::{Outputs, save};
@@ -92,7 +92,7 @@ fn plan(rules: Puzzle, solving: &Solving, max_states: Option<u64>, mut outputs: 
 
 pub(super) fn evaluate(Evaluate { policy: path, solving, episodes, seed }: &Evaluate, json: bool) -> Result<Exit> {
     let outputs = solving.outputs(Some(path), json)?;
-    let policy = load_policy(path)?;
+    let policy = solving.problem.read_policy(path)?;
     match solving.problem.read()? {
         Problem::Environment(mut environment) if !solving.needs_table() && solving.output.is_none() => {
             let usual = RolloutSettings::default();

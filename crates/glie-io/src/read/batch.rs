@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use super::cell::{Numbers, parse_flag};
+use super::cell::{Numbers, parse_date, parse_flag};
 use super::dictionary::{Coder, Dictionary, JOINER, NewLabels};
 use super::header::{Header, Role};
 
@@ -73,7 +73,7 @@ pub(super) struct Fault {
 pub(super) fn when_empty(role: Role) -> Result<f64, String> {
     match role {
         Role::Probability | Role::StepsLeft => Ok(1.0),
-        Role::Value => Ok(f64::NAN),
+        Role::Value | Role::Date => Ok(f64::NAN),
         _ => Err(format!("the {} is empty; fill it in, with 0 if there is none", role.name())),
     }
 }
@@ -147,6 +147,12 @@ impl<'a> Filler<'a> {
             }
             None if role == Role::Episode => fill(&mut self.batch.episode, role, cells, episode_id),
             None if role.is_flag() => fill(&mut self.batch.flags[role as usize], role, cells, parse_flag),
+            None if role == Role::Date => fill(&mut self.batch.numbers[role as usize], role, cells, |cell| {
+                Ok(parse_date(cell).or_else(|| fast_float2::parse(cell).ok()).unwrap_or(f64::NAN))
+            }),
+            None if role == Role::Step => {
+                fill(&mut self.batch.numbers[role as usize], role, cells, |cell| numbers.step(cell))
+            }
             None => {
                 // All the rows of a pair often have one reward, and a long number is slow to parse.
                 let mut last: (&[u8], f64) = (&[], 0.0);

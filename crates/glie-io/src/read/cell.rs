@@ -61,6 +61,16 @@ impl Numbers {
         }
     }
 
+    /// A row's place in its episode: a number or a date.
+    #[inline(always)]
+    pub fn step(self, cell: &[u8]) -> Result<f64, String> {
+        // 1/2/2027 and 1/2 are dates in an order that cannot be told, not fractions.
+        let number = || self.parse(cell).ok().flatten().filter(|_| !cell.contains(&b'/'));
+        parse_date(cell).or_else(number).ok_or_else(|| {
+            format!("'{}' is not a step; write it like 3, or 2027-01-31", shortened(&String::from_utf8_lossy(cell)))
+        })
+    }
+
     fn parse_as_typed(self, cell: &[u8]) -> Result<Option<f64>, String> {
         let typed = String::from_utf8_lossy(cell);
         let mut plain = typed
@@ -71,6 +81,10 @@ impl Numbers {
             .replace("- ", "-");
         if typed.trim().is_empty() {
             return Ok(None);
+        }
+        // A reward for success is often a column of flags.
+        if let Ok(flag) = plain.to_lowercase().parse::<bool>() {
+            return Ok(Some(flag.into()));
         }
         // Accountants put a loss in brackets.
         if let Some(loss) = plain.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
@@ -106,6 +120,15 @@ impl Numbers {
             .map(Some)
             .ok_or_else(|| format!("'{}' is not a number; write it like 0.8, 80% or 1/3", shortened(typed.trim())))
     }
+}
+
+/// The nanoseconds since 1970 of a date in ISO 8601, with or without a time.
+#[inline]
+pub(super) fn parse_date(cell: &[u8]) -> Option<f64> {
+    let text = str::from_utf8(Some(cell).filter(|cell| cell.get(4) == Some(&b'-'))?).ok()?;
+    // Spreadsheets leave the seconds out.
+    let seconds = if text.len() == "2027-01-31 12:00".len() { ":00" } else { "" };
+    arrow_cast::parse::string_to_timestamp_nanos(&[text, seconds].concat()).ok().map(|nanos| nanos as f64)
 }
 
 /// The flag in a cell. An empty one is false.

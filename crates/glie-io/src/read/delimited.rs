@@ -16,6 +16,7 @@ use crate::limits;
 const BLOCK: usize = 1 << 20;
 /// The header is looked for among this many rows, below any title.
 const HEADER_ROWS: usize = 50;
+const NUMERIC: [Role; 4] = [Role::Reward, Role::Cost, Role::Probability, Role::Value];
 const DELIMITERS: &[u8] = b",;\t| ";
 
 #[derive(Clone)]
@@ -24,6 +25,8 @@ struct Dialect {
     delimiter: u8,
     line_end: u8,
     numbers: Numbers,
+    /// How many cells a row usually has, which a delimiter at the end of each makes more than the header has.
+    width: usize,
 }
 
 pub(super) struct Delimited {
@@ -95,11 +98,12 @@ impl Delimited {
         })?;
 
         let sample: Vec<_> = parser(&head[end..], delimiter).into_byte_records().take(2000).flatten().collect();
-        let numeric =
-            [Role::Reward, Role::Cost, Role::Probability, Role::Value].map(|role| header.places(role)).concat();
+        let numeric = NUMERIC.map(|role| header.places(role)).concat();
         let cells = sample.iter().flat_map(|row| numeric.iter().filter_map(|&place| row.get(place)));
         let numbers = Numbers::new(settings.decimal, delimiter, cells);
-        let dialect = Dialect { header, delimiter, line_end, numbers }.into();
+        let width = sample.iter().map(|row| row.len()).filter(|&cells| cells >= header.names.len()).min();
+        let dialect =
+            Dialect { width: width.unwrap_or(header.names.len()), header, delimiter, line_end, numbers }.into();
         let expected_rows = memchr_iter(line_end, &head).count() * (size as usize / head.len()) * 9 / 8;
         Ok(Self { text, dialect, rest: head.split_off(end), line: line + 1, bytes: end as u64, expected_rows })
     }
@@ -276,11 +280,17 @@ impl Dialect {
         }
         // A row may stop early only where what it leaves out can be empty.
         let is_short = self.header.present().any(|(role, places)| {
-            !role.is_flag() && role != Role::Value && places.iter().any(|&place| place >= row.len())
+            !role.is_flag()
+                && !matches!(role, Role::Value | Role::Date)
+                && places.iter().any(|&place| place >= row.len())
         });
-        let is_long = row.iter().skip(names.len()).any(|cell| !cell.trim_ascii().is_empty());
+        // 6,000 without quotes pushes the rest of its row along, which shows no other way if the last cell is empty.
+        let is_split =
+            |&place: &usize| row.get(place + 1).is_some_and(|cell| cell.first().is_some_and(u8::is_ascii_digit));
+        let is_long = row.iter().skip(names.len()).any(|cell| !cell.trim_ascii().is_empty())
+            || (row.len() > self.width && NUMERIC.iter().flat_map(|&role| self.header.places(role)).any(is_split));
         let advice = if is_long {
-            "put quotes round a cell that holds the delimiter, or a decimal comma"
+            "put quotes round a cell that holds the delimiter, such as a number with a comma"
         } else {
             "fill it in, or remove it"
         };

@@ -154,7 +154,12 @@ impl<'a> Coder<'a> {
             (empty, all) if empty == all => return Ok(Model::END),
             (0, 1) => part(text),
             (0, _) => Label::Tuple(parts.map(part).collect()),
-            _ => return Err("some of its cells are empty and some are not; fill them all in".into()),
+            _ => {
+                let cells = glie::text::shortened(&text.replace(char::from(JOINER), "', '"));
+                return Err(format!(
+                    "only some of the cells '{cells}' are filled in; give a missing value a name, such as 'unknown'"
+                ));
+            }
         };
         Ok(LOCAL | self.new.0.insert_full(key, label).0 as u32)
     }
@@ -186,7 +191,7 @@ impl Dictionary {
             return;
         }
         let add = |(key, label): (Key, Label)| {
-            let is_missing = matches!(&label, Label::Text(text) if ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"].contains(&&**text));
+            let is_missing = matches!(&label, Label::Text(text) if glie::slips::is_missing(text));
             self.has_text |= !is_missing && label.number().is_none();
             let (code, is_new) = self.labels.insert_full(label);
             let code = code as u32;

@@ -16,6 +16,7 @@ pub(crate) enum Role {
     Cost,
     Probability,
     Step,
+    Date,
     Count,
     Value,
     StepsLeft,
@@ -33,6 +34,7 @@ const NAMES: [(Role, &[&str]); Role::COUNT] = [
     (Role::Cost, &["cost"]),
     (Role::Probability, &["probability", "p", "prob"]),
     (Role::Step, &["step"]),
+    (Role::Date, &["date", "timestamp", "datetime", "time"]),
     (Role::Count, &["count"]),
     (Role::Value, &["value"]),
     (Role::StepsLeft, &["steps_left"]),
@@ -41,7 +43,7 @@ const NAMES: [(Role, &[&str]); Role::COUNT] = [
 ];
 
 impl Role {
-    pub const COUNT: usize = 13;
+    pub const COUNT: usize = 14;
 
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1[0]
@@ -66,7 +68,7 @@ impl Purpose {
         use Role::*;
         match self {
             Self::Model => &[State, Action, NextState, Reward, Cost, Probability, Terminated],
-            Self::Log => &[State, Action, NextState, Reward, Cost, Terminated, Truncated, Episode, Step, Count],
+            Self::Log => &[State, Action, NextState, Reward, Cost, Terminated, Truncated, Episode, Step, Date, Count],
             Self::Policy => &[State, Action, Probability, Value, StepsLeft],
             Self::FinalValues => &[State, Value],
         }
@@ -84,9 +86,16 @@ impl Purpose {
     }
 }
 
-/// A name as it is compared: without letter case, spaces, `_` and `-`.
+/// A name as it is compared: without letter case, spaces, `_`, `-` and a unit in brackets.
 fn plain(name: &str) -> String {
+    let unit = name.rfind(['(', '[']).filter(|&opens| opens > 0 && name.trim_end().ends_with([')', ']']));
+    let name = &name[..unit.unwrap_or(name.len())];
     name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-\"\u{feff}".contains(letter), "")
+}
+
+/// Whether a column of this name would be given a role.
+pub(crate) fn names_a_role(name: &str) -> bool {
+    likeness(&[name.into()], &TableSettings::default()) > 0
 }
 
 /// How many of a row's cells look like the names of columns.
@@ -118,6 +127,11 @@ impl Header {
                     role.name()
                 );
             }
+            // A policy that goes with a mapped table may name its columns as that does, or in the usual way.
+            let has_all = !columns.is_empty() && columns.iter().all(|column| plains.contains(&plain(column)));
+            if purpose == Purpose::Policy && !(has_all && matches!(role, Role::State | Role::Action)) {
+                continue;
+            }
             is_mapped[role as usize] = true;
             for column in columns {
                 // A name as it is written wins over one that only matches loosely.
@@ -135,7 +149,7 @@ impl Header {
                 }
             }
         }
-        if !is_mapped[Role::NextState as usize] && is_mapped[Role::State as usize] {
+        if purpose != Purpose::Policy && !is_mapped[Role::NextState as usize] && is_mapped[Role::State as usize] {
             let next = |&place: &usize| {
                 plains.iter().position(|name| {
                     [format!("next{}", plains[place]), format!("{}next", plains[place])].contains(name)
@@ -157,7 +171,9 @@ impl Header {
                     .filter(|place| !taken.contains(place) && names.iter().any(|name| plain(name) == plains[*place]))
                     .collect::<Vec<_>>()
             };
-            let found = Some(called(&names[..1])).filter(|found| !found.is_empty()).unwrap_or_else(|| called(names));
+            let mut found =
+                Some(called(&names[..1])).filter(|found| !found.is_empty()).unwrap_or_else(|| called(names));
+            found.truncate(if role == Role::Date { 1 } else { 2 });
             if let ([first, second, ..], true) = (&found[..], purpose.roles().contains(&role)) {
                 let (first, second, role) = (&header.names[*first], &header.names[*second], role.name());
                 invalid!(
@@ -167,6 +183,10 @@ impl Header {
             header.places[role as usize] = found;
         }
         header.check(purpose)?;
+        // Dates only vouch for the order of rows, where that is all there is to go by.
+        if header.has(Role::NextState) || header.has(Role::Step) {
+            header.places[Role::Date as usize].clear();
+        }
         NAMES
             .iter()
             .filter(|(role, _)| !purpose.roles().contains(role))
@@ -197,11 +217,12 @@ impl Header {
         if let Some(missing) = purpose.required().iter().find(|group| !group.iter().any(|&role| self.has(role))) {
             let wanted: Vec<_> = missing.iter().map(|role| role.name()).collect();
             let found: Vec<_> = self.names.iter().take(20).map(|name| format!("'{}'", shortened(name))).collect();
+            let ways: Vec<_> = wanted.iter().map(|role| format!("--columns {role}=NAME")).collect();
             invalid!(
-                "there is no {} column among {}; rename one, or map it with --columns {}=NAME",
+                "there is no {} column among {}; rename one, or map it with {}",
                 wanted.join(" or "),
                 found.join(", "),
-                wanted[0]
+                ways.join(" or ")
             );
         }
         if purpose.roles().contains(&Role::Cost) && self.has(Role::Reward) && self.has(Role::Cost) {

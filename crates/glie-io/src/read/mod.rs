@@ -6,6 +6,8 @@ mod columnar;
 mod delimited;
 mod dictionary;
 mod header;
+mod parquet;
+mod typed;
 mod workbook;
 
 use std::fs::File;
@@ -20,8 +22,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::batch::{Batch, Dictionaries, Place};
 use self::batch::{Fault, Filled};
-pub(crate) use self::columnar::guarded;
-pub(crate) use self::header::{Header, Purpose, Role};
+pub(crate) use self::header::{Header, Purpose, Role, names_a_role};
+pub(crate) use self::parquet::guarded;
 use crate::{Table, limits};
 
 /// Where a table comes from.
@@ -148,7 +150,7 @@ impl OpenTable {
         let mut bytes = BufReader::new(file);
         let text = match bytes.fill_buf().map_err(|cause| Error::Invalid(format!("cannot be read: {cause}")))? {
             [b'P', b'A', b'R', b'1', ..] => {
-                return Ok(Box::new(columnar::Parquet::new(path, bytes.get_ref(), purpose, settings)?));
+                return Ok(Box::new(parquet::Parquet::new(path, bytes.get_ref(), purpose, settings)?));
             }
             [b'P', b'K', 3, 4, ..] => return Ok(Box::new(workbook::open(bytes.into_inner(), purpose, settings)?)),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
@@ -191,7 +193,8 @@ impl OpenTable {
                     return Err(Fault {
                         row,
                         role: Some(Role::State),
-                        message: "the state is empty; fill it in on every row".into(),
+                        message: "the state is empty; fill it in, or remove the row if it holds totals or a remark"
+                            .into(),
                     }
                     .at(&place, header));
                 }

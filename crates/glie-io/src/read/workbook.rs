@@ -67,7 +67,12 @@ fn as_csv(workbook: &mut Xlsx<BufReader<File>>, sheet: &str) -> Result<Vec<u8>> 
         let text = match cell.as_ref().map(|cell| cell.get_value()) {
             None => return lines.into_inner().map_err(damaged),
             Some(DataRef::Empty) => continue,
-            Some(DataRef::DateTime(date)) => format!("the date {}", date.as_f64()),
+            Some(DataRef::DateTime(date)) => match date.to_ymd_hms_milli() {
+                (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
+                (year, month, day, hour, minute, second, _) => {
+                    format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+                }
+            },
             Some(other) => calamine::Data::from(other.clone()).to_string(),
         };
         if line >= MOST_ROWS || column >= MOST_COLUMNS {

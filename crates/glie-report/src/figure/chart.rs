@@ -118,7 +118,7 @@ impl Chart {
             line = if index >= COLOURS.len() { line.with_dashdot() } else { line };
             line = if self.is_stepped { line.with_step() } else { line };
             plots.push(Plot::Line(
-                if is_named { line.with_legend(literal(name, 28)) } else { line }.with_stroke_width(2.0),
+                if is_named { line.with_legend(literal(name, 48)) } else { line }.with_stroke_width(2.0),
             ));
         }
         for (index, (name, height)) in self.levels.iter().enumerate() {

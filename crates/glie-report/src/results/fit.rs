@@ -47,6 +47,10 @@ impl Describe for Fit {
                 interval(self.improvement_interval)
             ),
         );
+        summary.fact(
+            "Seen in the log",
+            format!("{}, {}", counted(model.states().len(), "state"), counted(model.actions().len(), "action")),
+        );
         summary.fact("The plain counts claim", as_precise(self.claimed_value, self.interval));
         summary.fact("Not covered by the log", format!("{} of the policy's episodes", percent(self.uncovered)));
         let (state, action) = (

@@ -3,7 +3,7 @@
 use glie::settings::Named;
 use glie::solve::Status;
 use glie::text::{self, counted, number, percent};
-use glie::{Criterion, Monitor, Plan, Policy, Settings, Solution};
+use glie::{Criterion, Method, Monitor, Plan, Policy, Settings, Solution, SolveSettings};
 
 use super::{value_name, worth};
 use crate::figure::chart::Chart;
@@ -46,13 +46,19 @@ fn view<'a>(solution: &'a Solution, policy: &'a Policy) -> View<'a> {
     }
 }
 
-/// Adds how episodes go under the policy.
+/// Adds how episodes go under the policy, and what a given one is up against.
 fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
     let (model, steps) = (solution.model(), solution.criterion().horizon().unwrap_or(1));
     let is_wanted = solution.converged() && (solution.is_evaluation() || solution.criterion() == Criterion::Total);
     let outlook = (is_wanted && model.transition_count() as u64 * steps <= OUTLOOK_TRANSITIONS)
         .then(|| solution.outlook(&mut Monitor::default()));
     let Some(Ok(outlook)) = outlook else { return };
+    let settings = SolveSettings { method: Method::Auto, max_iterations: None, ..solution.settings().clone() };
+    if let Some(best) =
+        solution.is_evaluation().then(|| glie::solve(model, &settings).ok()).flatten().filter(Solution::converged)
+    {
+        summary.fact("Optimum", number(best.gain().unwrap_or(best.start_value())));
+    }
     if outlook.episode_length.is_finite() {
         summary.fact("Episode length", format!("{} on average", text::digits(outlook.episode_length, 4)));
     }
@@ -105,9 +111,17 @@ impl Describe for Solution {
         };
         summary.notes.extend(stopped_short(self.status(), self.tolerance()));
         let doomed = self.values().iter().filter(|value| value.is_infinite()).count();
-        summary.notes.extend(
-            (doomed > 0).then(|| format!("From {}, losing for ever cannot be ruled out.", counted(doomed, "state"))),
-        );
+        summary.notes.extend((doomed > 0).then(|| {
+            format!(
+                "From {}, losing for ever cannot be ruled out.{}",
+                counted(doomed, "state"),
+                if doomed == model.states().len() {
+                    " If the problem never ends, use a discount below 1, or the average criterion."
+                } else {
+                    ""
+                }
+            )
+        }));
         summary.notes.extend(gains_differ.then(|| "The gain differs from state to state.".into()));
         let has_entry = |state: usize| {
             policy.states().find(&model.states().get(state)).is_some_and(|own| policy.choice(own).is_some())

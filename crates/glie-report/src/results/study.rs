@@ -20,7 +20,7 @@ fn agent<'a>(study: &'a Study, standing: &Standing) -> &'a str {
 
 fn shown(estimate: Estimate) -> String {
     let ends = (estimate.low, estimate.high);
-    if ends.1 - ends.0 > 1e-6 * estimate.value.abs() {
+    if estimate.value.is_finite() && ends.1 - ends.0 > 1e-6 * estimate.value.abs() {
         format!("{} ({})", as_precise(estimate.value, ends), interval(ends))
     } else {
         digits(estimate.value, 4)
@@ -47,8 +47,13 @@ fn listing(study: &Study, title: &str, standings: Vec<&Standing>, most: usize) -
     let is_cost = study.any_outcome().is_some_and(|outcome| outcome.is_cost);
     let (value, mark) =
         (format!("#final {}", value_name(is_cost)), format!("#steps to {}", percent(study.design.settings.mark)));
+    let curve = study.any_outcome().map_or(&[][..], |outcome| &outcome.curve);
+    let first_measured = curve.iter().find(|point| point.measurement.is_some()).map(|point| point.steps as f64);
     let steps = |steps: Estimate| {
-        let shown = |steps: f64| if steps.is_finite() { count(steps) } else { "never".into() };
+        let shown = |steps: f64| match steps {
+            f64::INFINITY => "never".into(),
+            steps => format!("{}{}", if Some(steps) == first_measured { "≤" } else { "" }, count(steps)),
+        };
         if steps.low < steps.high && steps.low.is_finite() {
             format!("{} ({} to {})", shown(steps.value), shown(steps.low), shown(steps.high))
         } else {
@@ -128,6 +133,14 @@ impl Describe for Study {
                 task.seed
             ));
         }
+        for standing in finals(self).filter(|standing| standing.value.value.is_infinite()) {
+            summary.notes.push(format!(
+                "In {} of {}, {} ends with a policy that may lose for ever, so its mean is infinite. Give it more steps, or use a discount below 1.",
+                self.outcomes_of(standing).filter(|outcome| outcome.value.is_infinite()).count(),
+                counted(standing.trials, "trial"),
+                agent(self, standing)
+            ));
+        }
         if let Some(score) = self.any_outcome().and_then(|outcome| outcome.score) {
             summary.fact("Optimum", number(score.optimal_value));
             summary.fact("Random policy", number(score.random_value));
@@ -185,7 +198,7 @@ impl Describe for Study {
             (
                 "learning",
                 "How good the policies really are",
-                "The exact value of the greedy policy: the mean over seeds, with a 95% band.",
+                "The exact value of the greedy policy: the mean over seeds (the median where that is infinite), with a 95% band.",
                 learning.scene(),
             ),
             (

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::trial::{Task, Trial};
 use crate::learn::recipe::Recipe;
 use crate::settings::{self, Named, Settings, as_typed};
-use crate::{Error, LearnSettings, Result, invalid, limits};
+use crate::{AgentKind, Error, LearnSettings, Result, invalid, limits};
 
-/// Each agent's settings, by its name in the study. A list of values for any setting makes a grid.
+/// Each agent's settings, by its name in the study. A list of values for any setting makes a grid. A name such
+/// as `sarsa` chooses that kind of agent, unless the setting `agent` says otherwise.
 pub type Agents = IndexMap<String, Named>;
 
 /// The settings of a study itself.
@@ -84,7 +85,10 @@ impl Design {
         }
         let (mut arms, mut trials) = (Vec::new(), 0.0);
         for (agent, own) in agents {
-            let named: Named = shared.clone().into_iter().chain(own.clone()).collect();
+            let mut named: Named = shared.clone().into_iter().chain(own.clone()).collect();
+            if agent.parse::<AgentKind>().is_ok() && own.get("agent").is_none_or(Value::is_null) {
+                named.insert("agent".into(), agent.as_str().into());
+            }
             let points: f64 =
                 named.values().map(|value| value.as_array().map_or(1.0, |values| values.len() as f64)).product();
             trials += (points + f64::from(points > 1.0)) * settings.seeds as f64;

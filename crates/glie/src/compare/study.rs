@@ -1,11 +1,13 @@
 //! What the trials of a study add up to.
 
+use std::cmp::Ordering::Equal;
+
 use serde::{Deserialize, Serialize};
 
 use super::design::finished;
 use super::{Design, Outcome, Trial};
 use crate::learn::CurvePoint;
-use crate::statistics::{bootstrap, mean, median, student};
+use crate::statistics::{bootstrap, mean, median, ranks_higher, student};
 
 /// A statistic over seeds, with a 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,12 +101,16 @@ impl Design {
 
         let merits = |group: &[Trial]| outcomes(group).map(Outcome::merit).collect::<Vec<_>>();
         let rank = |group: &[Trial]| {
-            Some(mean(&mut merits(group))).filter(|merit| !merit.is_nan()).unwrap_or(f64::NEG_INFINITY)
+            // One seed that loses for ever sinks a mean, so such agents are ranked by how many did.
+            let (mut merits, seeds) = (merits(group), group.len() as f64);
+            merits.retain(|merit| merit.is_finite());
+            let lost = outcomes(group).count() - merits.len();
+            if merits.is_empty() { (-seeds - 1.0, 0.0) } else { (-(lost as f64), mean(&mut merits)) }
         };
         standings.sort_by(|a, b| {
             b.0.is_final
                 .cmp(&a.0.is_final)
-                .then_with(|| if a.0.is_final { rank(b.1).total_cmp(&rank(a.1)) } else { std::cmp::Ordering::Equal })
+                .then_with(|| if a.0.is_final { rank(b.1).partial_cmp(&rank(a.1)).unwrap_or(Equal) } else { Equal })
         });
         let finals: Vec<_> =
             standings.iter().filter(|(standing, _)| standing.is_final && standing.trials > 0).collect();
@@ -123,7 +129,7 @@ impl Design {
                 ahead: name(ahead),
                 behind: name(behind),
                 lead: Estimate { value, low, high },
-                is_clear: low > noise,
+                is_clear: if value.is_finite() { low > noise } else { ranks_higher(&first, &second, compared) },
             }
         };
         Study {
@@ -180,7 +186,7 @@ impl Study {
     }
 
     /// The mean of one figure of the curve over a standing's seeds, with Student's interval, at each step that most of
-    /// them have it for.
+    /// them have it for. Where it is infinite for some, this is the median.
     pub fn band(&self, standing: &Standing, figure: impl Fn(&CurvePoint) -> f64) -> Vec<(u64, Estimate)> {
         let mut by_step = std::collections::BTreeMap::<_, Vec<_>>::new();
         for point in
@@ -189,6 +195,9 @@ impl Study {
             by_step.entry(point.steps).or_default().push(figure(point));
         }
         let estimate = |(steps, mut values): (u64, Vec<f64>)| {
+            if values.iter().any(|value| value.is_infinite()) {
+                return (steps, Estimate::median(values));
+            }
             let (low, high) = student(&values);
             (steps, Estimate { value: mean(&mut values), low, high })
         };

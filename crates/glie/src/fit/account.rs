@@ -7,6 +7,7 @@ use super::folds;
 use super::judge::{Baseline, Guess, Judge, Valuation, Verdict, Weights};
 use super::{Advice, FitMethod};
 use crate::jagged::NONE;
+use crate::solve::extent::Extent;
 use crate::solve::plain::Linear;
 use crate::statistics::t_multiple;
 use crate::{Model, Monitor, Policy, Result, Solution, SolveSettings, invalid, threads};
@@ -90,7 +91,8 @@ pub(super) fn policy(model: &Model, evidence: &Evidence, weights: &[f64]) -> Pol
 }
 
 fn extent(numbers: impl Iterator<Item = f64>) -> (f64, f64) {
-    numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)))
+    let Extent { low, high } = numbers.fold(Extent::EMPTY, Extent::with);
+    (low, high)
 }
 
 pub(super) fn account(

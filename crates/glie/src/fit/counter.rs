@@ -1,11 +1,14 @@
 //! Counts a log batch by batch. Memory follows the distinct transitions and the open episodes, not the rows.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::counts::{Counts, Episodes, Key, Tally, UNMARKED};
+use super::counts::{CUT, Counts, Episodes, Key, Tally, UNMARKED};
 use super::tallies::Tallies;
 use crate::jagged::NONE;
 use crate::{Error, Label, Result, invalid, limits};
+
+pub(super) const BLANK_ACTION: &str =
+    "other rows of this state have one; if nothing was done, give that a name, such as 'wait'";
 
 /// Some rows of a log, by column, with states and actions given by index. A column that the log lacks is `None`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +29,8 @@ pub struct LogRows<'a> {
     pub episode: Option<&'a [u64]>,
     /// The row's place in its episode.
     pub step: Option<&'a [f64]>,
+    /// When the row happened, or NaN. It only serves to notice rows that are out of order.
+    pub time: Option<&'a [f64]>,
     /// How many times the row happened.
     pub count: Option<&'a [f64]>,
 }
@@ -38,6 +43,15 @@ struct Row {
     count: f64,
 }
 
+/// Where a row stands in its episode.
+#[derive(Clone, Copy)]
+struct Position {
+    episode: u64,
+    step: Option<f64>,
+    time: f64,
+    is_last: bool,
+}
+
 /// An episode that may have more rows to come.
 #[derive(Clone, Copy)]
 struct Open {
@@ -46,6 +60,7 @@ struct Open {
     /// The lowest and highest step so far.
     steps: (f64, f64),
     length: f64,
+    time: f64,
     /// The last row, if it still waits to learn its next state.
     waiting: Option<Row>,
     has_ended: bool,
@@ -64,21 +79,60 @@ pub struct Counter {
     chain: Option<(u32, f64)>,
     lowest_step: Option<f64>,
     can_mark_endings: bool,
+    /// Whether the next state follows from the episode's next row.
+    needs_order: bool,
+    early_endings: EarlyEndings,
+}
+
+/// Notices a log whose episodes only ever end on their first row, and then go on.
+#[derive(Default)]
+struct EarlyEndings {
+    ids: HashSet<u64>,
+    returned: u64,
+    has_later_ending: bool,
+    has_longer_episode: bool,
+}
+
+impl EarlyEndings {
+    const MOST_IDS: usize = 10_000;
+
+    fn note(&mut self, episode: u64, open: &Open) {
+        self.has_later_ending |= open.has_ended && open.length > 1.0;
+        self.has_longer_episode |= !open.has_ended;
+        if !self.has_later_ending {
+            self.returned += u64::from(self.ids.contains(&episode));
+            self.ids.extend((open.has_ended && self.ids.len() < Self::MOST_IDS).then_some(episode));
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.returned >= 2 && self.has_longer_episode && !self.has_later_ending {
+            invalid!(
+                "every episode that ends does so on its first row, and then has more rows; put the oldest rows first \
+                 or add a step column, and mark only an episode's last row as terminated"
+            );
+        }
+        Ok(())
+    }
 }
 
 impl Counter {
     /// Counts the next rows. An [`Error::Row`] counts from the first of them.
     pub fn add(&mut self, rows: &LogRows) -> Result<()> {
         check(rows)?;
-        self.can_mark_endings = rows.terminated.is_some();
+        (self.can_mark_endings, self.needs_order) = (rows.terminated.is_some(), rows.next.is_none());
         let is_set = |flags: Option<&[bool]>, at: usize| flags.is_some_and(|flags| flags[at]);
         for at in 0..rows.state.len() {
             let count = rows.count.map_or(1.0, |counts| counts[at]);
             let row = Row { state: rows.state[at], action: rows.action[at], reward: rows.reward[at], count };
-            let next = if is_set(rows.terminated, at) { Some(NONE) } else { rows.next.map(|next| next[at]) };
-            // A row that was cut short need not say where it led.
-            let is_cut = is_set(rows.truncated, at) && !is_set(rows.terminated, at);
-            let next = next.filter(|&next| !(is_cut && next == NONE));
+            let told = rows.next.map(|next| next[at]);
+            // Where there are flags, they alone say which rows are endings.
+            let is_cut = is_set(rows.truncated, at) || (self.can_mark_endings && told == Some(NONE));
+            let next = match told {
+                _ if is_set(rows.terminated, at) => Some(NONE),
+                None | Some(NONE) if is_cut => Some(CUT),
+                told => told,
+            };
             let is_last = is_cut || next == Some(NONE);
             self.episodes.rows += count;
             self.episodes.has_endings |= next == Some(NONE);
@@ -88,9 +142,9 @@ impl Counter {
             let step = rows.step.map(|steps| steps[at]);
             match rows.episode {
                 Some(episodes) => {
-                    let waiting = (rows.next.is_none() && !is_last).then_some(row);
-                    self.follow(episodes[at], row, step, waiting, is_last, rows.next.is_none())
-                        .map_err(|message| Error::Row { row: at, message })?;
+                    let time = rows.time.map_or(f64::NAN, |times| times[at]);
+                    self.follow(row, Position { episode: episodes[at], step, time, is_last })
+                        .map_err(|message| Error::Row { row: at, message: message.into() })?;
                 }
                 None => self.infer(row, step, next.filter(|_| !is_last && rows.count.is_none())),
             }
@@ -105,7 +159,8 @@ impl Counter {
 
     #[inline(always)]
     fn tally(&mut self, row: Row, next: u32) {
-        if row.count > 0.0 {
+        // A last row without an action only shows where the one before it led.
+        if row.count > 0.0 && (next != CUT || row.action != NONE) {
             self.tallies.add([row.state, row.action, next], row.reward, row.count);
         }
     }
@@ -141,15 +196,8 @@ impl Counter {
     }
 
     #[inline(always)]
-    fn follow(
-        &mut self,
-        episode: u64,
-        row: Row,
-        step: Option<f64>,
-        waiting: Option<Row>,
-        is_last: bool,
-        needs_order: bool,
-    ) -> std::result::Result<(), String> {
+    fn follow(&mut self, row: Row, position: Position) -> std::result::Result<(), &'static str> {
+        let Position { episode, step, time, is_last } = position;
         let known = match self.current.take() {
             Some((current, open)) if current == episode => Some(open),
             other => {
@@ -158,16 +206,12 @@ impl Counter {
             }
         };
         let at = step.unwrap_or(known.map_or(0.0, |open| open.length));
-        if needs_order
-            && known.is_some_and(|open| at <= open.steps.1 && !open.has_ended || open.has_ended && at < open.steps.0)
-        {
-            return Err("this step does not come after the last one of its episode; sort the rows by step, or add a next_state column".into());
-        }
-        // An id that comes back after its episode ended begins another.
+        // An id that has rows on both sides of an ending stands for two episodes.
         let known = known.filter(|open| {
-            let is_reused = open.has_ended && (needs_order || at == open.steps.0);
+            let is_beyond = (open.has_ended && at > open.steps.1) || (is_last && at < open.steps.0);
+            let is_reused = (open.has_ended && at == open.steps.0) || (self.needs_order && is_beyond);
             if is_reused {
-                self.close(*open);
+                self.close(episode, *open);
             }
             !is_reused
         });
@@ -176,11 +220,12 @@ impl Counter {
             first_count: row.count,
             steps: (at, at),
             length: 0.0,
+            time,
             waiting: None,
             has_ended: false,
         });
-        if let Some(earlier) = std::mem::replace(&mut open.waiting, waiting) {
-            self.tally(earlier, row.state);
+        if self.needs_order {
+            self.link(&mut open, row, at, position)?;
         }
         if at < open.steps.0 {
             (open.first_state, open.first_count) = (row.state, row.count);
@@ -192,21 +237,49 @@ impl Counter {
         // With steps, rows may come in any order, so an episode is only forgotten once none can be missing.
         let lowest = *self.lowest_step.insert(self.lowest_step.map_or(at.min(1.0), |lowest| lowest.min(at)));
         // Step 1 is the first only if no step 0 is still to come, which rows that run backward leave in doubt.
-        let runs_forward = needs_order || step.is_none() || (at == open.steps.1 && open.length > 1.0);
+        let runs_forward = step.is_none() || (at == open.steps.1 && open.length > 1.0);
         let has_begun = open.steps.0 <= lowest && (lowest < 1.0 || runs_forward);
         if open.has_ended && has_begun && open.length == open.steps.1 - open.steps.0 + 1.0 {
-            self.close(open);
+            self.close(episode, open);
         } else {
             self.current = Some((episode, open));
         }
         Ok(())
     }
 
-    fn close(&mut self, open: Open) {
+    /// Tallies the transition between a row at step `at` and its neighbour, at either end of the episode so far.
+    #[inline(always)]
+    fn link(
+        &mut self,
+        open: &mut Open,
+        row: Row,
+        at: f64,
+        position: Position,
+    ) -> std::result::Result<(), &'static str> {
+        if position.time < std::mem::replace(&mut open.time, position.time) {
+            return Err(
+                "this row is dated before the last one of its episode; put the oldest rows first, or order them by that column with --columns step=NAME",
+            );
+        } else if at < open.steps.0 {
+            self.tally(row, open.first_state);
+        } else if open.length > 0.0 && at <= open.steps.1 {
+            return Err(
+                "this step repeats one of its episode, or lies between two that came before; remove repeated rows and sort the rows by step, or add a next_state column",
+            );
+        } else if let Some(earlier) = std::mem::replace(&mut open.waiting, (!position.is_last).then_some(row)) {
+            self.tally(earlier, row.state);
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, episode: u64, open: Open) {
         self.begin(open.first_state, open.first_count);
         self.episodes.note_length((open.length, 1.0));
-        if let Some(last) = open.waiting.filter(|_| !self.can_mark_endings) {
-            self.tally(last, UNMARKED);
+        if self.needs_order {
+            self.early_endings.note(episode, &open);
+        }
+        if let Some(last) = open.waiting {
+            self.tally(last, if self.can_mark_endings { CUT } else { UNMARKED });
         }
     }
 
@@ -214,25 +287,27 @@ impl Counter {
     pub fn finish(mut self, states: Vec<Label>, actions: Vec<Label>) -> Result<Counts> {
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_iter().chain(self.current).collect();
         open.sort_unstable_by_key(|(episode, _)| *episode);
-        open.into_iter().for_each(|(_, open)| self.close(open));
+        open.into_iter().for_each(|(episode, open)| self.close(episode, open));
+        self.early_endings.check()?;
         let tallies = self.tallies.finish();
         let is_known = |index: u32, labels: &[Label]| (index as usize) < labels.len();
         let is_labelled = |&([state, action, next], _): &(Key, Tally)| {
             is_known(state, &states)
                 && (action == NONE || is_known(action, &actions))
-                && (next >= UNMARKED || is_known(next, &states))
+                && (next >= CUT || is_known(next, &states))
         };
         if !tallies.iter().all(is_labelled) || self.starts.len() > states.len() {
             invalid!("a row names a state or an action that has no label");
         }
         self.starts.resize(states.len(), 0.0);
-        Ok(Counts { states, actions, tallies, starts: self.starts, episodes: self.episodes, ..Counts::default() })
+        Ok(Counts { states, actions, tallies, starts: self.starts, episodes: self.episodes, ..Counts::default() }
+            .marked())
     }
 }
 
 fn check(rows: &LogRows) -> Result<()> {
     let flags = [rows.terminated, rows.truncated].map(|column| column.map(<[_]>::len));
-    let numbers = [Some(rows.reward), rows.step, rows.count].map(|column| column.map(<[_]>::len));
+    let numbers = [Some(rows.reward), rows.step, rows.time, rows.count].map(|column| column.map(<[_]>::len));
     let labels = [Some(rows.action.len()), rows.next.map(<[_]>::len), rows.episode.map(<[_]>::len)];
     if flags.iter().chain(&numbers).chain(&labels).flatten().any(|&len| len != rows.state.len()) {
         invalid!("the columns differ in length");
@@ -252,6 +327,13 @@ fn check(rows: &LogRows) -> Result<()> {
     find(rows.count, "count", "a whole number of 0 or more", |count| {
         count.fract() == 0.0 && (0.0..1e15).contains(&count)
     })?;
+    if rows.next.is_some() && rows.action.contains(&NONE) {
+        let pairs = || rows.state.iter().zip(rows.action);
+        let acting: HashSet<_> = pairs().filter(|pair| *pair.1 != NONE).map(|pair| pair.0).collect();
+        if let Some(row) = pairs().position(|(state, &action)| action == NONE && acting.contains(state)) {
+            return Err(Error::Row { row, message: format!("the action is empty, though {BLANK_ACTION}") });
+        }
+    }
     match rows.state.iter().position(|&state| state as usize >= limits::STATES) {
         Some(row) => Err(Error::Row { row, message: "the state is missing".into() }),
         None => Ok(()),

@@ -1,6 +1,9 @@
 //! All that `fit` needs of a log: how often each transition happened, and where episodes began.
 
+use std::hash::Hash;
+
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::counter::{Counter, LogRows};
 use crate::jagged::NONE;
@@ -9,6 +12,10 @@ use crate::{Label, Result, invalid};
 
 /// The next state of an episode's last row, where the log says neither what followed nor whether it ended.
 pub(super) const UNMARKED: u32 = NONE - 1;
+/// The next state of a row that did not end its episode, where the log does not say what followed.
+pub(super) const CUT: u32 = NONE - 2;
+/// Smaller logs can be equal by chance.
+const TELLING_ROWS: f64 = 100.0;
 
 /// A state, an action and a next state.
 pub(super) type Key = [u32; 3];
@@ -48,6 +55,12 @@ impl Tally {
         self.add(other.mean(), other.count);
         self.squares += other.scatter();
         self.widen(other.extremes);
+    }
+
+    /// The same rewards, as if from `count` rows.
+    pub fn thinned(self, count: f64) -> Self {
+        let share = count / self.count;
+        Self { count, sum: share * self.sum, squares: share * self.squares, ..self }
     }
 
     pub fn mean(&self) -> f64 {
@@ -99,6 +112,8 @@ pub struct Counts {
     pub(super) episodes: Episodes,
     pub(super) is_cost: bool,
     pub(super) variables: Vec<String>,
+    /// A hash of each log that was counted.
+    pub(super) parts: Vec<u64>,
 }
 
 impl Counts {
@@ -174,7 +189,22 @@ impl Counts {
         self.episodes.breaks += other.episodes.breaks;
         self.episodes.has_endings |= other.episodes.has_endings;
         self.episodes.note_length(other.episodes.longest);
+        self.parts.extend(other.parts);
         Ok(())
+    }
+
+    /// The counts of one log, marked so that it is noticed if it is counted again.
+    pub(super) fn marked(self) -> Self {
+        let mut hash = Xxh3::new();
+        (&self.states, &self.actions).hash(&mut hash);
+        self.tallies.iter().for_each(|(key, tally)| {
+            hash.update(bytemuck::bytes_of(&[key[0].into(), key[1].into(), key[2].into(), tally.count, tally.mean()]))
+        });
+        Self { parts: Vec::from_iter((self.episodes.rows >= TELLING_ROWS).then(|| hash.digest())), ..self }
+    }
+
+    pub(super) fn has_repeated_part(&self) -> bool {
+        self.parts.iter().collect::<foldhash::HashSet<_>>().len() < self.parts.len()
     }
 }
 

@@ -3,11 +3,15 @@
 use std::ops::Range;
 
 use super::DeadEnds;
-use super::counts::{Counts, Key, Tally, UNMARKED, consolidate, renumbered};
+use super::counter::BLANK_ACTION;
+use super::counts::{CUT, Counts, Key, Tally, UNMARKED, consolidate, renumbered};
 use crate::jagged::{NONE, span};
-use crate::label_order::{ensure_no_case_slip, settle};
+use crate::label_order::settle;
 use crate::model::{Rows, signed};
-use crate::{Labels, Model, Result, invalid, settings};
+use crate::{Labels, Model, Result, invalid, settings, slips};
+
+const NOTHING_FOLLOWS: &str = "no row of the log shows both an action and what followed it; if an episode's rows are \
+                               spread over several files, join them into one";
 
 /// The counts with their labels settled.
 pub(super) struct Log<'a> {
@@ -52,23 +56,25 @@ impl<'a> Log<'a> {
             .map(|&(key, tally)| (renumbered(key, &state_places, &action_places), tally))
             .collect();
         consolidate(&mut tallies);
-        if tallies.is_empty() || actions.is_empty() {
-            invalid!("the log has no complete transitions");
-        }
         let [mut left, mut entered, mut began] = [(); 3].map(|()| vec![0.0; states.len()]);
         if let Some(pair) =
             tallies.windows(2).find(|pair| pair[0].0[0] == pair[1].0[0] && pair[0].0[1] != NONE && pair[1].0[1] == NONE)
         {
-            invalid!(
-                "state '{}' has rows with an action and rows without one; fill them in",
-                states.get(pair[0].0[0] as usize)
-            );
+            invalid!("state '{}' has rows without an action, though {BLANK_ACTION}", states.get(pair[0].0[0] as usize));
         }
         for &([state, _, next], tally) in &tallies {
             left[state as usize] += tally.count;
             entered.get_mut(next as usize).into_iter().for_each(|entered| *entered += tally.count);
         }
-        ensure_no_case_slip(&states, |state| left[state] == 0.0 && entered[state] > 0.0, |state| left[state] > 0.0)?;
+        if let Some((_, message)) =
+            slips::case_slip(&states, |state| left[state] == 0.0 && entered[state] > 0.0, |state| left[state] > 0.0)
+        {
+            invalid!("{message}");
+        }
+        drop_cut_rows(&mut tallies);
+        if tallies.is_empty() || actions.is_empty() {
+            invalid!("{NOTHING_FOLLOWS}");
+        }
         state_places.iter().zip(&counts.starts).for_each(|(&state, count)| began[state as usize] += count);
         let mut episodes: f64 = began.iter().sum();
         began.iter_mut().for_each(|count| *count /= episodes);
@@ -77,6 +83,11 @@ impl<'a> Log<'a> {
             (began[settings::named_state(&states, &start.into(), "start")?], episodes) = (1.0, f64::INFINITY);
         }
         Ok(Self { counts, states, actions, tallies, start: began, episodes, left, entered })
+    }
+
+    /// Labels that look like typing slips.
+    pub fn doubts(&self) -> Vec<String> {
+        slips::doubts(&self.states, &self.actions, |state| self.left[state] > 0.0, |state| self.entered[state] as usize)
     }
 
     fn is_dead_end(&self, state: u32) -> bool {
@@ -144,7 +155,7 @@ impl<'a> Log<'a> {
             extremes.push(tally.extremes.map(|reward| signed(self.counts.is_cost, reward)));
         }
         if next.is_empty() {
-            invalid!("the log has no complete transitions: each episode is one row that was cut off");
+            invalid!("{NOTHING_FOLLOWS}");
         }
         first_pair.resize(self.states.len() + 1, action.len() as u32);
         first_outcome.push(next.len() as u32);
@@ -177,6 +188,25 @@ impl<'a> Log<'a> {
             .with_discount(discount)?
             .with_start(self.start.iter().copied().enumerate())
     }
+}
+
+/// A row that was cut off has no next state to count, but it does show that the episode went on. Were only such rows
+/// dropped, endings would look too common, so each pair loses the same share of its endings.
+fn drop_cut_rows(tallies: &mut Vec<(Key, Tally)>) {
+    let mut owed = 0.0;
+    for pair in tallies.chunk_by_mut(|a, b| a.0[..2] == b.0[..2]) {
+        let [.., (key, cut), ([.., NONE], endings)] = *pair else { continue };
+        if key[2] == CUT {
+            let went_on: f64 = pair[..pair.len() - 2].iter().map(|(_, tally)| tally.count).sum();
+            // With no row that shows where it goes on to, a pair is only known if it all but always ends.
+            let is_sure_ending = went_on == 0.0 && endings.count >= 20.0 * cut.count;
+            owed += endings.count * if is_sure_ending { 1.0 } else { went_on / (went_on + cut.count) };
+            let kept = if went_on > 0.0 || is_sure_ending { owed.round().max(0.0) } else { 0.0 };
+            owed -= kept;
+            pair[pair.len() - 1].1 = endings.thinned(kept);
+        }
+    }
+    tallies.retain(|(key, tally)| key[2] != CUT && tally.count > 0.0);
 }
 
 impl Evidence {

@@ -5,6 +5,7 @@ mod counter;
 mod counts;
 mod evidence;
 mod folds;
+mod given;
 mod judge;
 mod tallies;
 
@@ -16,7 +17,7 @@ pub use self::counts::Counts;
 use self::evidence::{Evidence, Log};
 use crate::learn::estimate::solve_counts;
 use crate::settings::{self, Settings, choices};
-use crate::{Model, Monitor, Policy, Result, invalid, text};
+use crate::{Model, Monitor, Policy, Result, text};
 
 choices! {
     /// How a policy is chosen from the counts.
@@ -170,7 +171,7 @@ impl Monitor<'_> {
         let mut read = |reading: DeadEnds| -> Result<(Evidence, Model, Account)> {
             let evidence = log.evidence(reading)?;
             let model = log.model(&evidence, discount)?;
-            let weights = given.map(|policy| weights_of(policy, &log, &evidence)).transpose()?;
+            let weights = given.map(|policy| given::weights_of(policy, &log, &evidence)).transpose()?;
             let source = weights.as_deref().map_or(Source::Learned(settings.method), Source::Given);
             let account = account::account(&log, &evidence, &model, source, (discount, settings.seed), self)?;
             Ok((evidence, model, account))
@@ -179,7 +180,12 @@ impl Monitor<'_> {
         let is_open = settings.dead_ends == DeadEnds::Auto && log.unmarked_rows() > 0.0;
         let (reading, is_clear) = if is_open { log.likely_reading() } else { (settings.dead_ends, true) };
         let (evidence, model, mut account) = read(reading)?;
-        let mut notes = Vec::new();
+        let mut notes = log.doubts();
+        notes.extend(given.map(|policy| given::mismatches(policy, &log, &evidence)).transpose()?.unwrap_or_default());
+        if counts.has_repeated_part() {
+            let note = "Two of the logs have the very same rows. If one was counted twice, the intervals are too narrow; count the logs again without it.";
+            notes.push(note.into());
+        }
         if is_open {
             let other = read(if reading == DeadEnds::Ending { DeadEnds::CutOff } else { DeadEnds::Ending });
             notes.extend(account.allow_for(other.ok().map(|other| other.2), reading, is_clear, &log, &model));
@@ -259,31 +265,4 @@ impl Account {
             note + ". Settle it with --dead-ends ending or --dead-ends cut-off (dead_ends= in Python), or add a terminated column.",
         )
     }
-}
-
-/// The policy's chance of each pair in the log. Where it has no entry, the state's logged actions are equally likely.
-fn weights_of(policy: &Policy, log: &Log, evidence: &Evidence) -> Result<Vec<f64>> {
-    if policy.changes_with_time() || policy.perception().is_some() {
-        invalid!(
-            "a log can judge a policy over its own states, but not one that depends on the steps left, bins or tiles"
-        );
-    }
-    let (states, actions) = (log.states.positions_in(policy.states()), policy.actions().positions_in(&log.actions));
-    if !policy.is_empty() && states.iter().all(Option::is_none) {
-        let (own, logged) = (policy.states().get(0), log.states.get(0));
-        invalid!(
-            "none of the policy's states is in the log: its states look like '{own}', and the log's like '{logged}'"
-        );
-    }
-    let mut weights = vec![0.0; evidence.action.len()];
-    for (state, own) in states.into_iter().enumerate() {
-        let (pairs, entries) = (evidence.pairs(state), own.map_or(&[][..], |own| policy.entries(own as usize)));
-        let has_choice = !entries.is_empty() && evidence.action[pairs.clone()] != [Model::NO_ACTION];
-        for pair in pairs.clone() {
-            let matching = entries.iter().filter(|entry| actions[entry.action as usize] == Some(evidence.action[pair]));
-            weights[pair] =
-                if has_choice { matching.map(|entry| entry.probability).sum() } else { 1.0 / pairs.len() as f64 };
-        }
-    }
-    Ok(weights)
 }

@@ -84,9 +84,10 @@ impl Scorer {
             0
         });
         let wanted = session.recipe.settings.measurements.unwrap_or(affordable);
-        wanted > 0
-            && !session.is_finished()
-            && (session.walk.totals.steps / interval).is_multiple_of(Curve::POINTS.div_ceil(wanted))
+        let mark = session.walk.totals.steps / interval;
+        // Quick learners differ within the first few marks.
+        let is_early = mark < 5 && wanted >= 20 && session.recipe.settings.measurements.is_none();
+        wanted > 0 && !session.is_finished() && (is_early || mark.is_multiple_of(Curve::POINTS.div_ceil(wanted)))
     }
 
     pub fn model(&self) -> &Model {

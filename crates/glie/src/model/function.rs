@@ -4,7 +4,8 @@ use std::hash::Hash;
 
 use super::{Model, Rows};
 use crate::label::Interner;
-use crate::{Error, Label, Monitor, Result, invalid, limits, text};
+use crate::label_order::settle;
+use crate::{Error, Label, Labels, Monitor, Result, invalid, limits, text};
 
 /// A problem given by its rules, not as a table.
 ///
@@ -131,9 +132,21 @@ impl Model {
                 monitor.check()?;
             }
         }
-        let Listing { states, actions, rows, rules } = listing;
-        let model =
-            rows.build(states.into_iter().collect(), actions.into_iter().collect()).map_err(Error::without_row)?;
-        rules.discount().into_iter().try_fold(model.with_start([(0, 1.0)])?, Model::with_discount)
+        let (Listing { states, actions, mut rows, rules }, mut start) = (listing, [0]);
+        let states = in_order(states, &mut [&mut rows.state, &mut rows.next, &mut start]);
+        let actions = in_order(actions, &mut [&mut rows.action]);
+        let model = rows.build(states, actions).map_err(Error::without_row)?;
+        rules.discount().into_iter().try_fold(model.with_start([(start[0] as usize, 1.0)])?, Model::with_discount)
     }
+}
+
+/// Sorts labels that are all integers, so that `values[3]` is the value of state 3, and renumbers `columns` to match.
+fn in_order(met: Interner<impl Into<Label>>, columns: &mut [&mut [u32]]) -> Labels {
+    let met: Vec<Label> = met.into_iter().map(Into::into).collect();
+    if !met.iter().all(|label| matches!(label, Label::Int(_))) {
+        return met.into_iter().collect();
+    }
+    let (labels, places) = settle(&met, true);
+    columns.iter_mut().flat_map(|column| column.iter_mut()).for_each(|code| *code = places[*code as usize]);
+    labels
 }

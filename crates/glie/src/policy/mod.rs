@@ -92,7 +92,10 @@ impl Policy {
             for stage in rows.chunk_by(|a, b| entry(a).steps_left == entry(b).steps_left) {
                 let total: f64 = stage.iter().map(|row| entry(row).probability).sum();
                 if (total - 1.0).abs() > 0.002 + 1e-12 {
-                    let found = format!("its actions' probabilities sum to {}", text::number(total));
+                    let found = match stage.len() > 1 && stage.iter().all(|row| entry(row).probability == 1.0) {
+                        true => format!("it has {} rows", stage.len()),
+                        false => format!("its actions' probabilities sum to {}", text::number(total)),
+                    };
                     return Err(fault(
                         stage[stage.len() - 1],
                         format!("{found}; give it one action, or probabilities that sum to 1"),

@@ -46,10 +46,11 @@ impl Policy {
                         .take(8)
                         .map(|&action| model.actions().get(action as usize).to_string());
                     invalid!(
-                        "state '{}' does not allow the policy's action '{}'; it allows {}",
+                        "state '{}' does not allow the policy's action '{}'; it allows {}{}",
                         self.states.get(own),
                         self.actions.get(entry.action as usize),
-                        allowed.collect::<Vec<_>>().join(", ")
+                        allowed.collect::<Vec<_>>().join(", "),
+                        if model.actions_in(state).len() > 8 { ", …" } else { "" }
                     );
                 }
                 entries.push((state, Entry { action, ..*entry }));

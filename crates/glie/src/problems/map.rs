@@ -83,8 +83,11 @@ pub fn from_map(map: &str) -> Result<Model> {
     for &(row, line) in &lines {
         let squares: Vec<_> =
             if is_spaced { line.split_whitespace().collect() } else { line.split_inclusive(|_| true).collect() };
+        let is_digit = |column: usize| line.as_bytes().get(column).is_some_and(u8::is_ascii_digit);
         for (column, typed) in squares.iter().enumerate() {
-            grounds.push(Ground::read(typed).ok_or_else(|| Error::Row {
+            // Without spaces, 10 could be one square or two.
+            let is_clear = is_spaced || !(is_digit(column) && is_digit(column + 1));
+            grounds.push(Ground::read(typed).filter(|_| is_clear).ok_or_else(|| Error::Row {
                 row,
                 message: format!(
                     "square {} is '{}'; a square is . # S G H C or a number, and a number of several characters needs \

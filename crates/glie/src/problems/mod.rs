@@ -93,6 +93,11 @@ impl Problem {
     pub fn named(name: &str) -> Result<Self> {
         let (bare, parameters) = name.split_once(':').unwrap_or((name, ""));
         let Some(entry) = Self::entry(name) else {
+            if bare.rsplit_once("-v").is_some_and(|(_, version)| version.parse::<u32>().is_ok()) {
+                invalid!(
+                    "'{bare}' is the id of a Gymnasium environment; in Python, give gymnasium.make(\"{bare}\"), or see glie problems for those that are built in"
+                );
+            }
             invalid!(
                 "{}",
                 unknown_name("problem", bare, &CATALOGUE.iter().map(|entry| entry.name).collect::<Vec<_>>())

@@ -32,10 +32,7 @@ pub(super) fn visits(
     forward.follow(policy);
     // With a discount, the total is known where nothing ends, and is by far the slowest part to find.
     let guess = start.iter().map(|chance| if discount < 1.0 { chance / (1.0 - discount) } else { 0.0 });
-    let mut visits: Vec<_> = guess.take(dynamics.states()).chain([0.0]).collect();
-    Evaluator::of(forward.chain.transposed()).solve(start, &mut visits, Accuracy::Absolute(accuracy), monitor);
-    visits.iter_mut().for_each(|count| *count = count.max(0.0));
-    visits
+    forward.visits(start, guess.take(dynamics.states()).chain([0.0]).collect(), accuracy, monitor)
 }
 
 impl<'a> LongRun<'a> {

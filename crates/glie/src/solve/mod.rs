@@ -3,7 +3,7 @@
 mod average;
 mod bellman;
 mod certify;
-mod extent;
+pub(crate) mod extent;
 mod gauss_seidel;
 mod graph;
 mod horizon;

@@ -31,8 +31,6 @@ impl<'a> Linear<'a> {
 
     /// The expected discounted visits to each state.
     pub fn visits(&self, start: &[f64], guess: &[f64], accuracy: f64, monitor: &mut Monitor) -> Vec<f64> {
-        let mut visits = Self(Evaluator::of(self.0.chain.transposed())).values(start, guess, accuracy, monitor);
-        visits.iter_mut().for_each(|count| *count = count.max(0.0));
-        visits
+        self.0.visits(start, guess.to_vec(), accuracy, monitor)
     }
 }

@@ -16,6 +16,8 @@ use crate::threads;
 const FEWEST_COPIES: usize = 5;
 /// This times √pairs rows are sampled. With c copies of each, about c - 1 times half its square find their twin.
 const SAMPLING: usize = 4;
+/// A large model is searched in this many shares, whatever the threads. A row is found again in each that has it.
+const SHARES: usize = 2;
 
 pub(super) struct Twins {
     /// One pair for each distinct row, and each pair's place among those.
@@ -63,8 +65,7 @@ impl Twins {
             return None;
         }
         let mut place = vec![0; dynamics.reward.len()];
-        // Copies that lie in different shares are computed twice, to the same bits.
-        let share = place.len().div_ceil(if dynamics.next.len() < PARALLEL_TRANSITIONS { 1 } else { threads::count() });
+        let share = place.len().div_ceil(if dynamics.next.len() < PARALLEL_TRANSITIONS { 1 } else { SHARES });
         let sort_out =
             |(part, places): (usize, &mut [u32])| sort_out(dynamics, part * share..dynamics.reward.len(), places);
         let parts: Vec<_> = match share == place.len() {

@@ -101,6 +101,12 @@ impl<'a> Evaluator<'a> {
         x
     }
 
+    /// The expected discounted visits to each state from `start`, found by improving on `guess`.
+    pub fn visits(&self, start: &[f64], mut guess: Vec<f64>, accuracy: f64, monitor: &mut Monitor) -> Vec<f64> {
+        Evaluator::of(self.chain.transposed()).solve(start, &mut guess, Accuracy::Absolute(accuracy), monitor);
+        guess.into_iter().map(|count| count.max(0.0)).collect()
+    }
+
     /// Moves `x` to the solution, as closely as asked or as rounding allows. `x` stays finite.
     pub fn solve(&mut self, b: &[f64], x: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor) {
         let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;

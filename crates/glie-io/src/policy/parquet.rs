@@ -1,4 +1,4 @@
-//! Policies as CSV, which anything can read, and as Parquet, which loses nothing.
+//! glie's own Parquet policies, which lose nothing.
 
 use std::path::Path;
 
@@ -6,15 +6,14 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, RecordBatch};
 use glie::policy::{Entry, Perception};
-use glie::{Error, Label, Labels, Model, Monitor, Policy, Result, invalid};
+use glie::{Error, Label, Labels, Policy, Result, invalid};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::KeyValue;
 use serde::{Deserialize, Serialize};
 
-use crate::model::renumber;
-use crate::read::{OpenTable, Places, Purpose, Role, guarded, in_file, open};
-use crate::write::Format;
-use crate::{Column, Output, Table, TableSettings, tables};
+use super::with_known_values;
+use crate::read::{guarded, in_file, open};
+use crate::{Column, Output, Table, tables};
 
 const KEY: &str = "glie";
 /// Raise this, with a migration from the one before, whenever the file changes shape.
@@ -31,46 +30,8 @@ struct Metadata {
     perception: Option<Perception>,
 }
 
-/// Refuses beforehand what the output cannot hold. `perceives` says whether the policy will have bins or tiles.
-pub fn check_policy_output(output: &Output, labels: &[&Labels], perceives: bool) -> Result<()> {
-    if output.format()? == Format::Parquet {
-        return Ok(());
-    }
-    let advice =
-        |why: String| Err(in_file(output.path(), &format_args!("CSV cannot hold {why}; save the policy as .parquet")));
-    if perceives {
-        return advice("the bins or tiles that the policy reads observations with".into());
-    }
-    for labels in labels.iter().filter(|labels| !labels.is_range()) {
-        let mut written = foldhash::HashSet::default();
-        let is_whole = |text: &str| text.trim_end_matches(".0").parse::<i64>().is_ok();
-        let all_whole = labels.iter().all(|label| is_whole(&label.to_string()));
-        for text in labels.iter().map(|label| label.to_string()) {
-            let plain = text.strip_suffix(".0").filter(|_| is_whole(&text)).unwrap_or(&text);
-            let changes = all_whole && plain.parse::<i64>().is_ok_and(|whole| whole.to_string() != plain);
-            if changes
-                || text.is_empty()
-                || text.trim() != text
-                || text.contains(['\0', '\u{1f}', '\u{fffd}'])
-                || !written.insert(plain.to_string())
-            {
-                return advice(format!(
-                    "the label '{}', which would not read back as itself",
-                    glie::text::shortened(&text)
-                ));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Saves a policy, in the format that the name asks for.
-pub fn save_policy(policy: &Policy, output: &Output) -> Result<()> {
-    check_policy_output(output, &[policy.states(), policy.actions()], policy.perception().is_some())?;
+pub(super) fn save(policy: &Policy, output: &Output) -> Result<()> {
     let mut table = tables::policy(policy);
-    if output.format()? != Format::Parquet {
-        return output.write_table(&table);
-    }
     let mut perception = policy.perception().cloned();
     if let Some(Perception::Tiles(tiles)) = &mut perception {
         let (coding, weights) = tiles.split();
@@ -105,13 +66,6 @@ pub fn save_policy(policy: &Policy, output: &Output) -> Result<()> {
     output.write_parts(std::iter::once(Ok(table)), Some(KeyValue::new(KEY.into(), json(&metadata)?)))
 }
 
-/// Saves a fit's policy. In CSV, each state comes with what the log says about it, those that matter most first.
-pub fn save_advice(fit: &glie::Fit, output: &Output) -> Result<()> {
-    let is_plain_policy = output.format()? == Format::Parquet || fit.is_given;
-    check_policy_output(output, &[fit.model.states(), fit.model.actions()], false)?;
-    if is_plain_policy { save_policy(&fit.policy, output) } else { output.write_table(&tables::advice(fit)) }
-}
-
 /// CRC-32 of the metadata after its checksum, then of each column's numbers (little-endian) or text, skipping nulls.
 fn checksum(metadata: &str, batch: &RecordBatch) -> u32 {
     let mut hash = crc32fast::Hasher::new();
@@ -141,8 +95,8 @@ fn checksum(metadata: &str, batch: &RecordBatch) -> u32 {
     hash.finalize()
 }
 
-/// Loads a policy that glie saved, or any table with the columns `state` and `action`.
-pub fn load_policy(path: &Path) -> Result<Policy> {
+/// The policy in a file, if it is one of these.
+pub(super) fn load(path: &Path) -> Result<Option<Policy>> {
     let file = open(path)?;
     let is_parquet = path.is_file() && crate::read::read_head(path)?.starts_with("PAR1");
     let own = guarded(|| {
@@ -164,10 +118,8 @@ pub fn load_policy(path: &Path) -> Result<Policy> {
         let batch = reader.with_batch_size(rows.max(1)).build()?.next().transpose()?;
         Ok(Some((metadata, batch.unwrap_or_else(|| RecordBatch::new_empty(schema)))))
     });
-    match own.map_err(|cause| in_file(path, &cause))? {
-        Some((metadata, batch)) => restore(&metadata, &batch).map_err(|cause| in_file(path, &cause)),
-        None => read_table(path),
-    }
+    own.and_then(|own| own.map(|(metadata, batch)| restore(&metadata, &batch)).transpose())
+        .map_err(|cause| in_file(path, &cause))
 }
 
 fn restore(json: &str, batch: &RecordBatch) -> Result<Policy> {
@@ -235,62 +187,4 @@ fn restore(json: &str, batch: &RecordBatch) -> Result<Policy> {
         }
     };
     Ok(metadata.horizon.into_iter().fold(policy, Policy::with_horizon))
-}
-
-fn with_known_values(policy: Policy, values: Vec<f64>) -> Policy {
-    if values.iter().all(|value| value.is_nan()) { policy } else { policy.with_values(values) }
-}
-
-fn read_table(path: &Path) -> Result<Policy> {
-    let mut table = OpenTable::new(path.into(), Purpose::Policy, &TableSettings::default())?;
-    let (mut state, mut action, mut details, mut places) = (Vec::new(), Vec::new(), Vec::new(), Places::default());
-    let known = table.read(&mut Monitor::default(), |batch, place| {
-        places.push(state.len(), place);
-        for row in 0..batch.state.len() {
-            let number = |role: Role, usual: f64| batch.numbers(role).map_or(usual, |column| column[row]);
-            let steps_left = number(Role::StepsLeft, 1.0);
-            if steps_left.fract() != 0.0 {
-                return Err(Error::Row {
-                    row,
-                    message: format!("steps_left is {steps_left}; it must be a whole number"),
-                });
-            }
-            details.push((steps_left as u32, number(Role::Probability, 1.0), number(Role::Value, f64::NAN)));
-        }
-        state.extend(&batch.state);
-        action.extend(&batch.action);
-        Ok(())
-    })?;
-    let states = as_tuples(renumber(known.states.into_labels(), &mut [&mut state]));
-    let actions = as_tuples(renumber(known.actions.into_labels(), &mut [&mut action]));
-
-    // A row without an action is a terminal state's.
-    let rows: Vec<_> = (0..state.len()).filter(|&row| action[row] != Model::NO_ACTION).collect();
-    let entry = |&row: &usize| {
-        (state[row] as usize, Entry { action: action[row], steps_left: details[row].0, probability: details[row].1 })
-    };
-    let mut values = vec![f64::NAN; states.len()];
-    state
-        .iter()
-        .zip(&details)
-        .filter(|(_, detail)| !detail.2.is_nan())
-        .for_each(|(&state, detail)| values[state as usize] = detail.2);
-    let policy =
-        Policy::new(states, actions, &rows.iter().map(entry).collect::<Vec<_>>()).map_err(|error| match error {
-            Error::Row { row, message } => table.blame(places.locate(Error::Row { row: rows[row], message })),
-            other => other,
-        })?;
-    let horizon = details.iter().map(|detail| u64::from(detail.0)).max().filter(|_| table.header.has(Role::StepsLeft));
-    Ok(horizon.into_iter().fold(with_known_values(policy, values), Policy::with_horizon))
-}
-
-/// Labels that were written from tuples of integers become those again.
-fn as_tuples(labels: Labels) -> Labels {
-    let tuple = |label: &Label| {
-        let Label::Text(text) = label else { return None };
-        let parts =
-            text.strip_prefix('(')?.strip_suffix(')')?.split(", ").map(|part| part.parse().ok().map(Label::Int));
-        Some(Label::Tuple(parts.collect::<Option<_>>()?)).filter(|tuple| tuple.to_string() == **text)
-    };
-    if labels.is_range() { labels } else { labels.iter().map(|label| tuple(&label).unwrap_or(label)).collect() }
 }

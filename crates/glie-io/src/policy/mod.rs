@@ -1,0 +1,81 @@
+//! Policies as CSV, which anything can read, and as Parquet, which loses nothing.
+
+mod parquet;
+mod table;
+
+use std::path::Path;
+
+use glie::{Labels, Policy, Result};
+
+use crate::read::in_file;
+use crate::write::Format;
+use crate::{Output, Source, TableSettings, tables};
+
+/// Refuses beforehand what the output cannot hold. `perceives` says whether the policy will have bins or tiles.
+pub fn check_policy_output(output: &Output, labels: &[&Labels], perceives: bool) -> Result<()> {
+    if output.format()? == Format::Parquet {
+        return Ok(());
+    }
+    let advice =
+        |why: String| Err(in_file(output.path(), &format_args!("CSV cannot hold {why}; save the policy as .parquet")));
+    if perceives {
+        return advice("the bins or tiles that the policy reads observations with".into());
+    }
+    for labels in labels.iter().filter(|labels| !labels.is_range()) {
+        let mut written = foldhash::HashSet::default();
+        let is_whole = |text: &str| text.trim_end_matches(".0").parse::<i64>().is_ok();
+        let all_whole = labels.iter().all(|label| is_whole(&label.to_string()));
+        for text in labels.iter().map(|label| label.to_string()) {
+            let plain = text.strip_suffix(".0").filter(|_| is_whole(&text)).unwrap_or(&text);
+            let changes = all_whole && plain.parse::<i64>().is_ok_and(|whole| whole.to_string() != plain);
+            if changes
+                || text.is_empty()
+                || text.trim() != text
+                || text.contains(['\0', '\u{1f}', '\u{fffd}'])
+                || !written.insert(plain.to_string())
+            {
+                return advice(format!(
+                    "the label '{}', which would not read back as itself",
+                    glie::text::shortened(&text)
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Saves a policy, in the format that the name asks for.
+pub fn save_policy(policy: &Policy, output: &Output) -> Result<()> {
+    check_policy_output(output, &[policy.states(), policy.actions()], policy.perception().is_some())?;
+    if output.format()? == Format::Parquet {
+        parquet::save(policy, output)
+    } else {
+        output.write_table(&tables::policy(policy))
+    }
+}
+
+/// Saves a fit's policy. In CSV, each state comes with what the log says about it, those that matter most first.
+pub fn save_advice(fit: &glie::Fit, output: &Output) -> Result<()> {
+    let is_plain_policy = output.format()? == Format::Parquet || fit.is_given;
+    check_policy_output(output, &[fit.model.states(), fit.model.actions()], false)?;
+    if is_plain_policy { save_policy(&fit.policy, output) } else { output.write_table(&tables::advice(fit)) }
+}
+
+/// Loads a policy that glie saved, or any table with the columns `state` and `action`.
+pub fn load_policy(path: &Path) -> Result<Policy> {
+    read_policy(path.into(), &TableSettings::default())
+}
+
+/// Reads a policy that goes with a table read by `settings`. It may name its states and actions as that table does.
+pub fn read_policy(source: Source, settings: &TableSettings) -> Result<Policy> {
+    if let Source::File(path) = &source
+        && let Some(policy) = parquet::load(path)?
+    {
+        return Ok(policy);
+    }
+    table::read(source, &TableSettings { columns: settings.columns.clone(), ..TableSettings::default() })
+}
+
+fn with_known_values(policy: Policy, values: Vec<f64>) -> Policy {
+    if values.iter().all(|value| value.is_nan()) { policy } else { policy.with_values(values) }
+}

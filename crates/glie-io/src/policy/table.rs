@@ -1,0 +1,63 @@
+//! A policy from any table of states and actions.
+
+use glie::policy::Entry;
+use glie::{Error, Label, Labels, Model, Monitor, Policy, Result};
+
+use super::with_known_values;
+use crate::model::renumber;
+use crate::read::{OpenTable, Places, Purpose, Role};
+use crate::{Source, TableSettings};
+
+pub(super) fn read(source: Source, settings: &TableSettings) -> Result<Policy> {
+    let mut table = OpenTable::new(source, Purpose::Policy, settings)?;
+    let (mut state, mut action, mut details, mut places) = (Vec::new(), Vec::new(), Vec::new(), Places::default());
+    let known = table.read(&mut Monitor::default(), |batch, place| {
+        places.push(state.len(), place);
+        for row in 0..batch.state.len() {
+            let number = |role: Role, usual: f64| batch.numbers(role).map_or(usual, |column| column[row]);
+            let steps_left = number(Role::StepsLeft, 1.0);
+            if steps_left.fract() != 0.0 {
+                return Err(Error::Row {
+                    row,
+                    message: format!("steps_left is {steps_left}; it must be a whole number"),
+                });
+            }
+            details.push((steps_left as u32, number(Role::Probability, 1.0), number(Role::Value, f64::NAN)));
+        }
+        state.extend(&batch.state);
+        action.extend(&batch.action);
+        Ok(())
+    })?;
+    let states = as_tuples(renumber(known.states.into_labels(), &mut [&mut state]));
+    let actions = as_tuples(renumber(known.actions.into_labels(), &mut [&mut action]));
+
+    // A row without an action is a terminal state's.
+    let rows: Vec<_> = (0..state.len()).filter(|&row| action[row] != Model::NO_ACTION).collect();
+    let entry = |&row: &usize| {
+        (state[row] as usize, Entry { action: action[row], steps_left: details[row].0, probability: details[row].1 })
+    };
+    let mut values = vec![f64::NAN; states.len()];
+    state
+        .iter()
+        .zip(&details)
+        .filter(|(_, detail)| !detail.2.is_nan())
+        .for_each(|(&state, detail)| values[state as usize] = detail.2);
+    let policy =
+        Policy::new(states, actions, &rows.iter().map(entry).collect::<Vec<_>>()).map_err(|error| match error {
+            Error::Row { row, message } => table.blame(places.locate(Error::Row { row: rows[row], message })),
+            other => other,
+        })?;
+    let horizon = details.iter().map(|detail| u64::from(detail.0)).max().filter(|_| table.header.has(Role::StepsLeft));
+    Ok(horizon.into_iter().fold(with_known_values(policy, values), Policy::with_horizon))
+}
+
+/// Labels that were written from tuples of integers become those again.
+fn as_tuples(labels: Labels) -> Labels {
+    let tuple = |label: &Label| {
+        let Label::Text(text) = label else { return None };
+        let parts =
+            text.strip_prefix('(')?.strip_suffix(')')?.split(", ").map(|part| part.parse().ok().map(Label::Int));
+        Some(Label::Tuple(parts.collect::<Option<_>>()?)).filter(|tuple| tuple.to_string() == **text)
+    };
+    if labels.is_range() { labels } else { labels.iter().map(|label| tuple(&label).unwrap_or(label)).collect() }
+}

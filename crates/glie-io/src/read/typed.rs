@@ -1,0 +1,233 @@
+//! Columns that come with types, as the cells of a batch.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType};
+use glie::{Label, Model};
+
+use super::batch::{Fault, Filler, GROUP, episode_id, when_empty};
+use super::dictionary::Coder;
+use super::header::Role;
+use crate::Column;
+
+type Outcome<T> = std::result::Result<T, Fault>;
+
+/// One column of a batch.
+#[derive(Clone)]
+pub(super) enum Cells {
+    Arrow(ArrayRef),
+    /// Python's labels, which may be of any type.
+    Labels(glie::Labels, Vec<u32>),
+}
+
+fn converted(array: &dyn Array, to: &DataType, role: Role) -> Outcome<ArrayRef> {
+    let message = |cause| format!("values of type {} cannot be read as a {}: {cause}", array.data_type(), role.name());
+    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() }).map_err(|cause| Fault {
+        row: 0,
+        role: Some(role),
+        message: message(cause),
+    })
+}
+
+/// The label in one row of a column of any type.
+fn label_at(array: &dyn Array, row: usize) -> std::result::Result<Option<Label>, ArrowError> {
+    let tuple = |parts: &mut dyn Iterator<Item = std::result::Result<Option<Label>, ArrowError>>| {
+        parts
+            .map(|part| Ok(part?.unwrap_or(Label::Nothing)))
+            .collect::<std::result::Result<_, ArrowError>>()
+            .map(Label::Tuple)
+    };
+    let listed = |items: ArrayRef| tuple(&mut (0..items.len()).map(|item| label_at(&items, item)));
+    let single = |to: DataType| arrow_cast::cast(&array.slice(row, 1), &to);
+    Ok(Some(match array.data_type() {
+        _ if array.is_null(row) => return Ok(None),
+        DataType::Boolean => array.as_boolean().value(row).into(),
+        DataType::List(_) => listed(array.as_list::<i32>().value(row))?,
+        DataType::LargeList(_) => listed(array.as_list::<i64>().value(row))?,
+        DataType::FixedSizeList(..) => listed(array.as_fixed_size_list().value(row))?,
+        DataType::Struct(_) => tuple(&mut array.as_struct().columns().iter().map(|column| label_at(column, row)))?,
+        DataType::Int64 => array.as_primitive::<Int64Type>().value(row).into(),
+        other if other.is_integer() && *other != DataType::UInt64 => {
+            single(DataType::Int64)?.as_primitive::<Int64Type>().value(0).into()
+        }
+        other if other.is_floating() => single(DataType::Float64)?.as_primitive::<Float64Type>().value(0).into(),
+        _ => single(DataType::Utf8)?.as_string::<i32>().value(0).trim().into(),
+    }))
+}
+
+impl Cells {
+    /// The cells as text, with nothing for a missing one.
+    fn text(&self, role: Role) -> Outcome<ArrayRef> {
+        let array = match self {
+            Self::Arrow(array) => array.clone(),
+            Self::Labels(labels, codes) => Column::Labels(labels.clone(), codes.clone()).to_arrow(),
+        };
+        converted(&array, &DataType::Utf8View, role)
+    }
+
+    /// Numbers the labels, unless they are better read as text.
+    fn codes(&self, coder: &mut Coder, role: Role) -> Outcome<Option<Vec<u32>>> {
+        let fault = |row: usize, message: String| Fault { row, role: Some(role), message };
+        let mut any = |label: Option<Label>| match label {
+            None => Ok(Model::END),
+            Some(Label::Text(text)) => coder.text(text.trim().as_bytes()),
+            Some(Label::Int(whole)) => Ok(coder.int(whole)),
+            Some(float @ Label::Float(_)) => Ok(match float.number().unwrap_or_default() {
+                number if number.is_nan() => Model::END,
+                number if number.fract() == 0.0 && number.abs() < 9e15 => coder.int(number as i64),
+                _ => coder.label(float),
+            }),
+            Some(label) => Ok(coder.label(label)),
+        };
+        // Only the entries of a dictionary that are used are labels of the table.
+        let mut through = |entries: usize,
+                           entry: &dyn Fn(usize) -> std::result::Result<Option<Label>, ArrowError>,
+                           keys: &mut dyn Iterator<Item = Option<usize>>| {
+            let mut known = vec![None; entries];
+            let code = |(row, key): (usize, Option<usize>)| match key.and_then(|key| Some((key, known.get_mut(key)?))) {
+                None => Ok(Model::END),
+                Some((_, Some(code))) => Ok(*code),
+                Some((key, code)) => Ok(*code.insert(
+                    entry(key)
+                        .map_err(|cause| cause.to_string())
+                        .and_then(&mut any)
+                        .map_err(|message| fault(row, message))?,
+                )),
+            };
+            keys.enumerate().map(code).collect::<Outcome<_>>().map(Some)
+        };
+        let array = match self {
+            Self::Labels(labels, codes) => {
+                return through(
+                    labels.len(),
+                    &|key| Ok(Some(labels.get(key))),
+                    &mut codes.iter().map(|&code| Some(code as usize)),
+                );
+            }
+            Self::Arrow(array) => array,
+        };
+        match array.data_type() {
+            DataType::Null => Ok(Some(vec![Model::END; array.len()])),
+            DataType::Dictionary(_, entries) if entries.is_string() => {
+                let dictionary = array.as_any_dictionary();
+                let entries = converted(dictionary.values(), &DataType::Utf8View, role)?;
+                if entries.is_empty() || entries.len() > array.len() {
+                    return Ok(None);
+                }
+                // A missing key stands for one more entry, which is missing too.
+                let (entries, mut keys) = (entries.as_string_view(), dictionary.normalized_keys());
+                let nulls = array.nulls().into_iter().flatten().zip(&mut keys);
+                nulls.filter(|(is_valid, _)| !is_valid).for_each(|(_, key)| *key = entries.len());
+                let (mut known, mut codes) = (vec![None; entries.len() + 1], vec![0; keys.len()]);
+                for (row, (&key, code)) in keys.iter().zip(&mut codes).enumerate() {
+                    *code = match &mut known[key] {
+                        Some(code) => *code,
+                        unknown => {
+                            let text =
+                                if key < entries.len() && entries.is_valid(key) { entries.value(key) } else { "" };
+                            *unknown.insert(coder.text(text.trim().as_bytes()).map_err(|message| fault(row, message))?)
+                        }
+                    };
+                }
+                Ok(Some(codes))
+            }
+            DataType::Dictionary(_, entries) => Self::Arrow(converted(array, entries, role)?).codes(coder, role),
+            kind if kind.is_integer() => Ok(converted(array, &DataType::Int64, role).ok().map(|wholes| {
+                wholes
+                    .as_primitive::<Int64Type>()
+                    .iter()
+                    .map(|whole| whole.map_or(Model::END, |whole| coder.int(whole)))
+                    .collect()
+            })),
+            kind if kind.is_floating() => {
+                let numbers = converted(array, &DataType::Float64, role)?;
+                let labels = numbers.as_primitive::<Float64Type>().iter().map(|number| number.map(Label::from));
+                labels
+                    .enumerate()
+                    .map(|(row, label)| any(label).map_err(|message| fault(row, message)))
+                    .collect::<Outcome<_>>()
+                    .map(Some)
+            }
+            kind if kind.is_nested() || *kind == DataType::Boolean => {
+                through(array.len(), &|row| label_at(array, row), &mut (0..array.len()).map(Some))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The cells as numbers, if that is their type.
+    fn numbers(&self, role: Role) -> Outcome<Option<ArrayRef>> {
+        match self {
+            Self::Arrow(array) if *array.data_type() == DataType::Date32 => {
+                Self::Arrow(converted(array, &DataType::Date64, role)?).numbers(role)
+            }
+            Self::Arrow(array) if array.data_type().is_temporal() => {
+                converted(&converted(array, &DataType::Int64, role)?, &DataType::Float64, role).map(Some)
+            }
+            Self::Arrow(array) if array.data_type().is_numeric() || *array.data_type() == DataType::Boolean => {
+                converted(array, &DataType::Float64, role).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Fills the column of a role.
+pub(super) fn add(filler: &mut Filler, role: Role, columns: &[&Cells]) -> Outcome<()> {
+    let fault = |row: usize| move |message: String| Fault { row, role: Some(role), message };
+    let [cells] = columns else {
+        let parts = columns.iter().map(|cells| cells.text(role)).collect::<Outcome<Vec<_>>>()?;
+        let parts: Vec<_> = parts.iter().map(|part| part.as_string_view()).collect();
+        let cell = |row: usize, part: usize| {
+            let text = parts[part].is_valid(row).then(|| parts[part].value(row));
+            text.filter(|&text| text != "NaN").unwrap_or_default().as_bytes()
+        };
+        return filler.add_joined(role, 0..parts[0].len(), parts.len(), cell);
+    };
+    if let Some((coder, column)) = filler.labels(role) {
+        if let Some(codes) = cells.codes(coder, role)? {
+            *column = codes;
+            return Ok(());
+        }
+    } else if let (Role::Episode, Cells::Arrow(ids)) = (role, cells) {
+        if ids.data_type().is_signed_integer() && ids.null_count() == 0 {
+            filler.batch.episode.extend(
+                converted(ids, &DataType::Int64, role)?
+                    .as_primitive::<Int64Type>()
+                    .values()
+                    .iter()
+                    .map(|&id| id as u64),
+            );
+            return Ok(());
+        }
+    } else if let (Role::Episode, Cells::Labels(_, codes)) = (role, cells) {
+        let id = |(row, &code): (usize, &u32)| {
+            if code == Model::END { episode_id(&[]).map_err(fault(row)) } else { Ok(code.into()) }
+        };
+        filler.batch.episode = codes.iter().enumerate().map(id).collect::<Outcome<_>>()?;
+        return Ok(());
+    } else if let Some(numbers) = cells.numbers(role)? {
+        let whole = numbers.as_primitive::<Float64Type>();
+        let numbers = whole.iter().enumerate();
+        if role.is_flag() {
+            let flag = |(row, number): (usize, Option<f64>)| match number.filter(|number| !number.is_nan()) {
+                None | Some(0.0) => Ok(false),
+                Some(1.0) => Ok(true),
+                Some(other) => Err(fault(row)(format!("{other} is neither true nor false; write 1 or 0"))),
+            };
+            filler.batch.flags[role as usize] = numbers.map(flag).collect::<Outcome<_>>()?;
+        } else {
+            let column = &mut filler.batch.numbers[role as usize];
+            column.extend_from_slice(whole.values());
+            for (row, _) in whole.nulls().into_iter().flatten().enumerate().filter(|(_, is_valid)| !is_valid) {
+                column[row] = when_empty(role).map_err(fault(row))?;
+            }
+        }
+        return Ok(());
+    }
+    let text = cells.text(role)?;
+    let cells: Vec<_> = text.as_string_view().iter().map(|cell| cell.unwrap_or_default().as_bytes()).collect();
+    cells.chunks(GROUP).try_for_each(|cells| filler.add_text(role, cells.iter().copied()))
+}
