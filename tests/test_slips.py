@@ -73,7 +73,8 @@ def test_rows_whose_order_cannot_be_right_are_refused(customers):
 def test_a_log_that_is_counted_twice_is_noticed(customers):
     customers.to_csv("log.csv")
     command("fit", "log.csv", "--counts", "counts.glie")
-    assert "counted twice" in answer("fit", "log.csv", "--counts", "counts.glie", "--discount", 0.9)["notes"][0]
+    again = command("fit", "log.csv", "--counts", "counts.glie", "--discount", 0.9, "--json")
+    assert "counted twice" in again.stdout and "counted twice" in again.stderr
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,7 @@ def test_a_log_that_is_counted_twice_is_noticed(customers):
     [
         ("warm,Offer,1,new", "'Offer' and 'offer' are taken as two actions"),
         ("warm,offer.,1,new", "'offer' and 'offer.'"),
+        ("warm,\uff4f\uff46fer,1,new", "are taken as two actions"),
         ("WARM,offer,1,new", "are taken as two states"),
         ("warm,N/A,1,new", "'N/A' is taken as an action"),
         ("new,call,0,wram", "a slip for 'warm'"),

@@ -227,6 +227,7 @@ class Rollouts(Result):
     episode_length = Field[float]("The mean number of steps.")
     episodes = Field[int]("How many episodes were run.")
     truncated = Field[int]("How many of them were cut short.")
+    uncovered = Field[float]("The share of steps for which the policy had no action, so that one was drawn at random.")
     discount = Field[float]("The discount that applied.")
 
 

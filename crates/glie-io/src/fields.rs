@@ -134,6 +134,7 @@ fields!(Rollouts, |tried|
     episode_length: tried.episode_length,
     episodes: tried.episodes,
     truncated: tried.truncated,
+    uncovered: tried.uncovered,
     discount: tried.discount,
 );
 

@@ -16,7 +16,8 @@ pub struct Output {
 
 impl Output {
     /// Checks `path`, and changes nothing.
-    pub fn new(path: &Path, inputs: &[&Path]) -> Result<Self> {
+    pub fn new(path: impl AsRef<Path>, inputs: &[&Path]) -> Result<Self> {
+        let path = path.as_ref();
         if inputs.iter().any(|input| input.is_file() && same_file::is_same_file(path, input).unwrap_or(false)) {
             invalid!("{}: this is one of the inputs, and would be overwritten; choose another name", path.display());
         }

@@ -54,6 +54,7 @@ struct Record {
 }
 
 /// Finished trials, each appended to one file as it comes, so that a kill loses only those still running.
+#[doc(hidden)]
 pub struct TrialStore {
     folder: PathBuf,
     file: File,
@@ -125,6 +126,6 @@ impl TrialStore {
         Self::TABLES
             .iter()
             .zip(&tables)
-            .try_for_each(|(name, table)| Output::new(&self.folder.join(name), &[])?.write_table(table))
+            .try_for_each(|(name, table)| Output::new(self.folder.join(name), &[])?.write_table(table))
     }
 }

@@ -51,6 +51,10 @@ const PIECES: &[&[u8]] = &[
     b"C",
 ];
 
+const INTERLEAVED_LOG: &[u8] = b"episode,step,s,a,r\n1,0,x,u,0\n2,0,x,v,1\n1,1,y,u,2\n2,1,y,u,0\n";
+const DATED_LOG: &[u8] =
+    b"episode,date,s,a,cost ($),done\n1,2027-01-31,x,u,0,0\n1,2027-02-01 09:30,x,u,2,1\n2,2027-01-31,x,u,1,0\n";
+
 /// The sample with a few pieces put in, bytes changed, and stretches cut out or repeated.
 fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
     let sample = sample.to_vec();
@@ -103,6 +107,11 @@ fn fit_log(path: &Path) {
     }
 }
 
+#[test]
+fn endings_thinned_to_one_row_have_no_scatter() {
+    as_file(b"episode,s,a,r,done\n1,x,u,0,0\n1,x,u,2,1\n2,x,u,1,1\n3,x,u,1,0\n", "log.csv", fit_log);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -117,7 +126,7 @@ proptest! {
     }
 
     #[test]
-    fn logs(bytes in prop_oneof![mangled(&sample("log.csv")), mangled(b"episode,step,s,a,r\n1,0,x,u,0\n2,0,x,v,1\n1,1,y,u,2\n2,1,y,u,0\n")]) {
+    fn logs(bytes in prop_oneof![mangled(&sample("log.csv")), mangled(INTERLEAVED_LOG), mangled(DATED_LOG)]) {
         as_file(&bytes, "log.csv", fit_log);
     }
 

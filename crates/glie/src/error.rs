@@ -27,7 +27,13 @@ pub enum Error {
 }
 
 impl Error {
+    /// Wraps an error of your own, as in `.map_err(glie::Error::user)?`. Match on [`Error::User`] to get it back.
+    pub fn user(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::User(cause.into())
+    }
+
     /// The same error, for input whose rows the user never saw.
+    #[doc(hidden)]
     pub fn without_row(self) -> Self {
         if let Self::Row { message, .. } = self { Self::Invalid(message) } else { self }
     }

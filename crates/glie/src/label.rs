@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet, HashSetExt};
 use serde::{Deserialize, Serialize};
 
+use crate::{Result, invalid};
+
 /// The name of a state or an action.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Label {
     /// No value, like Python's `None`.
@@ -35,6 +37,11 @@ impl Label {
             Self::Float(bits) => Some(f64::from_bits(bits)),
             _ => None,
         }
+    }
+
+    /// The label as text, if it is that.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
     }
 
     /// The variables of a tuple, or the label itself.
@@ -79,6 +86,16 @@ impl Label {
     }
 }
 
+impl fmt::Debug for Label {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => write!(out, "{text:?}"),
+            Self::Tuple(parts) => parts.iter().fold(&mut out.debug_tuple(""), |tuple, part| tuple.field(part)).finish(),
+            _ => write!(out, "{self}"),
+        }
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -114,13 +131,20 @@ macro_rules! conversions {
 conversions! {
     Label:
     bool => |value| Self::Bool(value);
+    i8 => |value| Self::Int(value.into());
+    u8 => |value| Self::Int(value.into());
+    i16 => |value| Self::Int(value.into());
+    u16 => |value| Self::Int(value.into());
     i32 => |value| Self::Int(value.into());
     u32 => |value| Self::Int(value.into());
     i64 => |value| Self::Int(value);
+    u64 => |value| Self::Int(value as i64);
     usize => |value| Self::Int(value as i64);
     f64 => |value| Self::Float((value + 0.0).to_bits());
     &str => |value| Self::Text(value.into());
     String => |value| Self::Text(value.into());
+    &String => |value| value.as_str().into();
+    char => |value| value.to_string().into();
     &Label => |value| value.clone();
 }
 
@@ -136,13 +160,25 @@ impl<A: Into<Label>, B: Into<Label>, C: Into<Label>> From<(A, B, C)> for Label {
     }
 }
 
-impl<A: Into<Label>, const N: usize> From<[A; N]> for Label {
-    fn from(parts: [A; N]) -> Self {
+impl<A: Into<Label>, B: Into<Label>, C: Into<Label>, D: Into<Label>> From<(A, B, C, D)> for Label {
+    fn from((a, b, c, d): (A, B, C, D)) -> Self {
+        Self::Tuple([a.into(), b.into(), c.into(), d.into()].into())
+    }
+}
+
+impl<A: Into<Label>> From<Vec<A>> for Label {
+    fn from(parts: Vec<A>) -> Self {
         Self::Tuple(parts.into_iter().map(Into::into).collect())
     }
 }
 
-/// Distinct labels in a fixed order. Cloning shares them.
+impl<A: Into<Label>, const N: usize> From<[A; N]> for Label {
+    fn from(parts: [A; N]) -> Self {
+        Self::Tuple(parts.map(Into::into).into())
+    }
+}
+
+/// Labels in a fixed order, which whoever collects them must keep distinct. Cloning shares them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Labels {
     len: usize,
@@ -237,6 +273,16 @@ impl<L: Into<Label>> FromIterator<L> for Labels {
         }
         Self { len: labels.len(), listed: Some(Arc::new(Listed { labels, ..Listed::default() })) }
     }
+}
+
+/// The labels of the user's own distinct values, which must be distinct too.
+pub(crate) fn distinct(kind: &str, values: impl IntoIterator<Item = impl Into<Label>>) -> Result<Vec<Label>> {
+    let labels: Vec<Label> = values.into_iter().map(Into::into).collect();
+    let mut met = HashSet::with_capacity(labels.len());
+    if let Some(label) = labels.iter().find(|label| !met.insert(*label)) {
+        invalid!("two different {kind} have the label '{label}'; make it hold all that tells them apart");
+    }
+    Ok(labels)
 }
 
 /// Gives each distinct label the next index.

@@ -5,7 +5,7 @@
 //! | A [`Model`] | [`solve()`], [`evaluate()`] | A [`Solution`], with a bound that is true in floating point |
 //! | A simulator: a model, or your own [`Environment`] | [`learn()`], [`learn_from`], [`Learner`] | A [`Run`] |
 //! | A log, as [`Counts`] | [`fit()`] | A [`Fit`], with an interval for what its policy is worth |
-//! | Several agents | [`compare()`] | A [`Study`], over many seeds |
+//! | Several agents | [`compare()`], [`compare_in`] | A [`Study`], over many seeds |
 //!
 //! ```
 //! let lake = glie::problems::model("frozen-lake-4x4")?;
@@ -17,7 +17,32 @@
 //! # Ok::<(), glie::Error>(())
 //! ```
 //!
-//! Each verb is also a method of [`Monitor`], which reports progress and can stop the work.
+//! Each verb is also a method of [`Monitor`], which reports progress and can stop the work. The crate `glie-io` reads
+//! and saves files, and `glie-report` makes summaries, figures and pages.
+//!
+//! Your own types serve as states and actions once they convert to a [`Label`]:
+//!
+//! ```
+//! #[derive(Clone, Copy, Debug)]
+//! enum Machine { Good, Worn }
+//! use Machine::*;
+//!
+//! impl From<Machine> for glie::Label {
+//!     fn from(machine: Machine) -> Self { format!("{machine:?}").into() }
+//! }
+//!
+//! let mut model = glie::ModelBuilder::default();
+//! model.add(Good, "run", Good, 0.9, 10.0).add(Good, "run", Worn, 0.1, 10.0);
+//! model.add(Worn, "run", Worn, 1.0, 2.0).add(Worn, "repair", Good, 1.0, -5.0);
+//! let best = glie::solve(&model.build()?, &glie::SolveSettings::discounted(0.9))?;
+//! assert_eq!(best.policy().get(Worn), Some("repair".into()));
+//! assert!((best.value_of(Good).unwrap() - 9.55 / 0.109).abs() < 1e-6);
+//! assert!((best.q_of(Worn, "run").unwrap() - 2.0 - 0.9 * best.value_of(Worn).unwrap()).abs() < 1e-6);
+//! # Ok::<(), glie::Error>(())
+//! ```
+//!
+//! A method that takes a label answers an unknown one with `None` or an error. One that takes an index panics past the
+//! end, as a slice does.
 
 #![deny(unsafe_code)]
 
@@ -44,12 +69,13 @@ pub mod simulate;
 pub mod slips;
 pub mod solve;
 mod statistics;
+#[doc(hidden)]
 pub mod text;
 pub mod threads;
 
 pub use rand;
 
-pub use self::compare::{Study, compare};
+pub use self::compare::{Study, compare, compare_in};
 #[doc(hidden)]
 pub use self::error::unknown_name;
 pub use self::error::{Error, Result};

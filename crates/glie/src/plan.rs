@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::label::distinct;
 use crate::model::function::Listing;
 use crate::policy::Entry;
 use crate::settings::{self, Settings};
@@ -117,7 +118,7 @@ impl Monitor<'_> {
             };
             let start_value =
                 if is_closed || !lower.is_finite() { upper.start_value() } else { 0.5 * (interval.0 + interval.1) };
-            let (policy, states) = (search.labelled(&upper, &reached), search.values.len() as u64);
+            let (policy, states) = (search.labelled(&upper, &reached)?, search.values.len() as u64);
             return Ok(Plan {
                 policy,
                 start_value,
@@ -258,13 +259,14 @@ impl<R: Rules> Search<R> {
         (reached, is_closed)
     }
 
-    fn labelled(&self, solution: &Solution, reached: &[usize]) -> Policy {
+    fn labelled(&self, solution: &Solution, reached: &[usize]) -> Result<Policy> {
         let policy = solution.policy();
         let entries =
             reached.iter().enumerate().filter_map(|(place, &state)| Some((place, Entry::sure(policy.choice(state)?))));
-        let states = reached.iter().map(|&state| label(&self.listing.states[state])).collect();
+        let states = distinct("states", reached.iter().map(|&state| label(&self.listing.states[state])))?;
+        let actions = distinct("actions", self.listing.actions.iter().cloned())?;
         let values = reached.iter().map(|&state| solution.values()[state]).collect();
-        Policy::assemble(states, self.listing.actions.iter().cloned().collect(), entries).with_values(values)
+        Ok(Policy::assemble(Labels::from_iter(states), Labels::from_iter(actions), entries).with_values(values))
     }
 }
 

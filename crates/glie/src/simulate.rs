@@ -9,7 +9,7 @@ use crate::learn::rollout::Follower;
 use crate::learn::simulator::Simulator;
 use crate::policy::pick;
 use crate::settings::{self, Settings};
-use crate::{Environment, Episode, Labels, Model, Monitor, Observation, Policy, Result, Rng, Step, invalid};
+use crate::{Environment, Episode, Labels, Model, Monitor, Policy, Result, Rng, Step, invalid};
 
 /// Where nothing else limits them, episodes are cut here, so that a log is not all one trap.
 const EPISODE_LIMIT: u64 = 1000;
@@ -68,17 +68,21 @@ pub struct Logged {
 }
 
 enum Source<'a> {
-    Model {
-        model: Model,
-        simulator: Simulator,
-        policy: Policy,
-        at: usize,
-    },
-    Environment {
-        environment: &'a mut dyn Environment<Observation = Observation>,
-        follower: Follower<'a>,
-        at: Option<Percept>,
-    },
+    Model { model: Model, simulator: Simulator, policy: Policy, at: usize },
+    Environment { world: Box<dyn World<Percept> + 'a>, actions: Labels, follower: Follower<'a>, at: Option<Percept> },
+}
+
+/// An environment of any type, sized or not, behind a pointer that forgets which.
+struct Borrowed<'a, E: ?Sized>(&'a mut E);
+
+impl<E: Environment + ?Sized> World<Percept> for Borrowed<'_, E> {
+    fn reset(&mut self, rng: &mut Rng) -> Result<Percept> {
+        World::reset(self.0, rng)
+    }
+
+    fn step(&mut self, from: &Percept, action: usize, rng: &mut Rng) -> Result<Step<Percept>> {
+        World::step(self.0, from, action, rng)
+    }
 }
 
 /// A log that is made batch by batch, so that it need not fit in memory.
@@ -104,7 +108,7 @@ impl<'a> Simulation<'a> {
 
     /// Follows `policy` in an environment.
     pub fn of_environment(
-        environment: &'a mut dyn Environment<Observation = Observation>,
+        environment: &'a mut (impl Environment + ?Sized),
         policy: &'a Policy,
         settings: &SimulateSettings,
     ) -> Result<Self> {
@@ -112,7 +116,8 @@ impl<'a> Simulation<'a> {
             invalid!("start is for a model; an environment decides for itself where episodes begin");
         }
         let (limit, follower) = (environment.traits().episode_limit, Follower::new(policy, environment)?);
-        Self::new(Source::Environment { environment, follower, at: None }, policy, limit, settings)
+        let (actions, world) = (environment.actions(), Box::new(Borrowed(environment)));
+        Self::new(Source::Environment { world, actions, follower, at: None }, policy, limit, settings)
     }
 
     fn new(source: Source<'a>, policy: &Policy, limit: Option<u64>, settings: &SimulateSettings) -> Result<Self> {
@@ -131,7 +136,7 @@ impl<'a> Simulation<'a> {
     pub fn actions(&self) -> Labels {
         match &self.source {
             Source::Model { model, .. } => model.actions().clone(),
-            Source::Environment { environment, .. } => environment.actions(),
+            Source::Environment { actions, .. } => actions.clone(),
         }
     }
 
@@ -198,12 +203,11 @@ impl<'a> Simulation<'a> {
                     Step { observation: next, reward: model.signed(reward), episode },
                 ))
             }
-            Source::Environment { environment, follower, at } => {
-                let percept =
-                    at.take().filter(|_| self.step > 0).map_or_else(|| World::reset(*environment, rng), Ok)?;
-                let action =
-                    if explores { follower.any(&percept, rng)? } else { follower.act(&percept, self.step, rng)? };
-                let Step { observation, reward, episode } = World::step(*environment, &percept, action, rng)?;
+            Source::Environment { world, follower, at, .. } => {
+                let percept = at.take().filter(|_| self.step > 0).map_or_else(|| world.reset(rng), Ok)?;
+                let chosen = if explores { None } else { follower.choose(&percept, self.step, rng)? };
+                let action = chosen.map_or_else(|| follower.any(&percept, rng), Ok)?;
+                let Step { observation, reward, episode } = world.step(&percept, action, rng)?;
                 let mut number = |percept: &Percept| met.insert_full(percept.observation.label()).0 as u32;
                 let (state, next) = (number(&percept), number(at.insert(observation)));
                 Ok((state, action as u32, Step { observation: next, reward, episode }))

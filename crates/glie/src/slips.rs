@@ -1,6 +1,7 @@
 //! Labels that look like typing slips.
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Label, Labels, Model};
 
@@ -40,9 +41,17 @@ pub fn is_missing(text: &str) -> bool {
     ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"].contains(&text)
 }
 
-/// A label without letter case, doubled spaces or a last full stop.
+/// A label without letter case or width, doubled spaces or a last full stop.
 pub(crate) fn folded(label: &Label) -> String {
-    label.to_string().to_lowercase().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
+    label
+        .to_string()
+        .nfkc()
+        .collect::<String>()
+        .to_lowercase()
+        .trim_end_matches('.')
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Notes on labels that could be meant as they are, but are more likely slips.

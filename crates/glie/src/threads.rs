@@ -25,6 +25,7 @@ pub fn capped<T>(threads: usize, work: impl FnOnce() -> T) -> T {
 }
 
 /// Runs `work` where rayon's parallel iterators keep to the cap.
+#[doc(hidden)]
 pub fn parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if rayon::current_thread_index().is_some() { work() } else { pool().install(work) }
 }

@@ -63,5 +63,7 @@ pub(super) fn fit(arguments: &Fit, json: bool) -> Result<Exit> {
     output.iter().try_for_each(|output| glie_io::save_advice(&fit, output))?;
     save(&model, || Ok(tables::model(&fit.model)))?;
     outputs.present(&fit, &[])?;
+    // A script that picks one field out of the JSON would hide them.
+    fit.notes.iter().filter(|_| json).for_each(terminal::complain);
     keep_counts().map(|()| Exit::Done)
 }

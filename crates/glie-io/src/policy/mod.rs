@@ -12,6 +12,7 @@ use crate::write::Format;
 use crate::{Output, Source, TableSettings, tables};
 
 /// Refuses beforehand what the output cannot hold. `perceives` says whether the policy will have bins or tiles.
+#[doc(hidden)]
 pub fn check_policy_output(output: &Output, labels: &[&Labels], perceives: bool) -> Result<()> {
     if output.format()? == Format::Parquet {
         return Ok(());

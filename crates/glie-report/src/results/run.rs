@@ -50,6 +50,9 @@ fn returned(tried: &Rollouts, subject: &str) -> String {
 }
 
 fn add_rollouts(tried: &Rollouts, summary: &mut Summary) {
+    summary.notes.extend((tried.uncovered > 0.0).then(|| {
+        format!("In {} of the steps, the policy had no action, so one was drawn at random.", percent(tried.uncovered))
+    }));
     summary.fact(
         "Discounted return",
         format!("{} (95% interval {})", as_precise(tried.value, tried.interval), interval(tried.interval)),

@@ -65,8 +65,30 @@ pub struct Design {
     pub arms: Vec<Arm>,
 }
 
+/// The settings that values are only comparable under if all agents share them.
+const SHARED: [&str; 3] = ["discount", "seed", "start"];
+
 impl Design {
-    /// `settings` holds those of [`StudySettings`], and any of [`LearnSettings`] that all the agents share.
+    /// A study of named agents, which must agree in their discount, first seed and start.
+    pub fn of<'a>(
+        settings: &StudySettings,
+        agents: impl IntoIterator<Item = (&'a str, LearnSettings)>,
+    ) -> Result<Self> {
+        let (mut shared, mut named) = (settings.to_named(), Agents::new());
+        for (name, own) in agents {
+            let mut own = own.to_named();
+            own.retain(|key, value| {
+                !SHARED.contains(&key.as_str()) || *shared.entry(key).or_insert(value.clone()) != *value
+            });
+            if named.insert(name.into(), own).is_some() {
+                invalid!("two agents have the name '{name}'; give each its own");
+            }
+        }
+        Self::new(&shared, &named)
+    }
+
+    /// A study from settings by name, which can hold grids. `settings` holds those of [`StudySettings`], and any of
+    /// [`LearnSettings`] that all the agents share.
     pub fn new(settings: &Named, agents: &Agents) -> Result<Self> {
         let own_names = StudySettings::default().to_named();
         let (own, shared): (Named, Named) = settings
@@ -93,7 +115,7 @@ impl Design {
                 named.values().map(|value| value.as_array().map_or(1.0, |values| values.len() as f64)).product();
             trials += (points + f64::from(points > 1.0)) * settings.seeds as f64;
             limits::ensure_at_most(trials, limits::TRIALS, "trials in a study")?;
-            let fixed = ["discount", "seed", "start"]
+            let fixed = SHARED
                 .into_iter()
                 .find(|&name| own.contains_key(name) || shared.get(name).is_some_and(Value::is_array));
             match fixed {
@@ -113,6 +135,7 @@ impl Design {
     }
 
     /// What identifies an arm's trials, apart from the problem and the seed.
+    #[doc(hidden)]
     pub fn identity(&self, arm: usize) -> String {
         let mut named = LearnSettings { seed: 0, ..self.arms[arm].settings.clone() }.to_named();
         named.insert("version".into(), env!("CARGO_PKG_VERSION").into());
@@ -156,6 +179,7 @@ impl Design {
     }
 
     /// The tasks that can run now. There are none once the study is complete.
+    #[doc(hidden)]
     pub fn pending(&self, trials: &[Trial]) -> Vec<Task> {
         let finished = finished(trials);
         self.needed(&finished).into_iter().filter(|task| !finished.contains_key(task)).collect()

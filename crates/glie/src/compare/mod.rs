@@ -7,29 +7,51 @@ mod trial;
 pub use self::design::{Agents, Arm, Design, StudySettings};
 pub use self::study::{Comparison, Estimate, Standing, Study};
 pub use self::trial::{Done, Outcome, Task, Trial};
-use crate::{Model, Monitor, Result};
+use crate::{Environment, Model, Monitor, Result};
 
 /// Runs a study on a model, on all threads.
 ///
 /// ```
-/// use glie::compare::Design;
-/// use serde_json::{from_value, json};
+/// use glie::compare::{Design, StudySettings};
+/// use glie::{AgentKind, LearnSettings};
 ///
-/// let agents = from_value(json!({"auto": {}, "q": {"agent": "q-learning", "alpha": [0.1, 0.5]}}))?;
-/// let design = Design::new(&from_value(json!({"steps": 500, "seeds": 10}))?, &agents)?;
+/// let auto = LearnSettings::new(0.99, 500);
+/// let q = LearnSettings { agent: AgentKind::QLearning, ..auto.clone() };
+/// let design = Design::of(&StudySettings::default(), [("auto", auto), ("q", q)])?;
 /// let study = glie::compare(&glie::problems::model("river-swim")?, &design)?;
 /// assert_eq!(study.trials.len(), 40);
 /// assert!(study.comparisons[0].ahead == "auto" && study.comparisons[0].is_clear);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # Ok::<(), glie::Error>(())
 /// ```
 pub fn compare(model: &Model, design: &Design) -> Result<Study> {
-    let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| design.run_on(model, tasks, done, monitor);
-    Ok(design.conclude(&design.complete(Vec::new(), run, |_| Ok(()), &mut Monitor::default())?, model.name()))
+    Monitor::default().compare(model, design)
+}
+
+/// Runs a study in copies of an environment, on all threads.
+pub fn compare_in(environment: &(impl Environment + Clone + Sync), design: &Design) -> Result<Study> {
+    Monitor::default().compare_in(environment, design)
+}
+
+impl Monitor<'_> {
+    /// [`compare`], watched. If it is stopped, the study says so and holds the trials that finished.
+    pub fn compare(&mut self, model: &Model, design: &Design) -> Result<Study> {
+        let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| design.run_on(model, tasks, done, monitor);
+        Ok(design.conclude(&design.complete(Vec::new(), run, |_| Ok(()), self)?, model.name()))
+    }
+
+    /// [`compare_in`], watched.
+    pub fn compare_in(&mut self, environment: &(impl Environment + Clone + Sync), design: &Design) -> Result<Study> {
+        let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| {
+            design.run_in_copies(environment, tasks, done, monitor)
+        };
+        Ok(design.conclude(&design.complete(Vec::new(), run, |_| Ok(()), self)?, environment.traits().name.as_deref()))
+    }
 }
 
 impl Design {
     /// Adds to `trials` until the study is complete or the monitor stops it. `run` runs some tasks, as
     /// [`run_on`](Self::run_on) does, and `keep` sees each new trial as it finishes.
+    #[doc(hidden)]
     pub fn complete(
         &self,
         mut trials: Vec<Trial>,

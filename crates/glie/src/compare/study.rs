@@ -91,6 +91,7 @@ pub struct Study {
 
 impl Design {
     /// Sums up `trials`, which may be in any order, and need not be complete.
+    #[doc(hidden)]
     pub fn conclude(&self, trials: &[Trial], name: Option<&str>) -> Study {
         let finished = finished(trials);
         let needed = self.needed(&finished);

@@ -99,6 +99,7 @@ impl Design {
     }
 
     /// Runs one task in an environment.
+    #[doc(hidden)]
     pub fn attempt(
         &self,
         environment: &mut (impl Environment + ?Sized),
@@ -114,6 +115,7 @@ impl Design {
     }
 
     /// Runs tasks in copies of an environment on all threads, and hands over each trial as it finishes.
+    #[doc(hidden)]
     pub fn run_in_copies<E: Environment + Clone + Sync>(
         &self,
         environment: &E,
@@ -131,6 +133,7 @@ impl Design {
     }
 
     /// Runs tasks on a model on all threads, and hands over each trial as it finishes.
+    #[doc(hidden)]
     pub fn run_on(&self, model: &Model, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
         let recipes = self.arms.iter().map(|arm| recipe_for(model, &arm.settings)).collect::<Result<Vec<_>>>()?;
         let Some(recipe) = recipes.first() else { invalid!("a study needs at least one agent") };
@@ -160,6 +163,7 @@ impl Design {
 }
 
 /// Receives each trial, on the calling thread. An error stops the study.
+#[doc(hidden)]
 pub type Done<'a> = dyn FnMut(Trial, &mut Monitor) -> Result<()> + 'a;
 
 fn run_batches(

@@ -59,8 +59,8 @@ impl Tally {
 
     /// The same rewards, as if from `count` rows.
     pub fn thinned(self, count: f64) -> Self {
-        let share = count / self.count;
-        Self { count, sum: share * self.sum, squares: share * self.squares, ..self }
+        let variance = self.scatter() / (self.count - 1.0).max(1.0);
+        Self { count, origin: self.mean(), sum: 0.0, squares: variance * (count - 1.0).max(0.0), ..self }
     }
 
     pub fn mean(&self) -> f64 {

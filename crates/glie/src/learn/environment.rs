@@ -184,6 +184,24 @@ pub(crate) struct Percept {
 }
 
 impl Percept {
+    /// `action_count` is only asked for if there is a mask to check.
+    #[inline(always)]
+    pub fn new(
+        observation: Observation,
+        mut allowed: Option<Vec<u32>>,
+        action_count: impl FnOnce() -> usize,
+    ) -> Result<Self> {
+        if let Some(allowed) = &mut allowed {
+            allowed.sort_unstable();
+            allowed.dedup();
+            let count = action_count();
+            if allowed.last().is_some_and(|&last| last as usize >= count) {
+                invalid!("an allowed action is past the last of the {count} actions");
+            }
+        }
+        Ok(Self { observation, allowed })
+    }
+
     #[inline]
     pub fn ensure_actions(&self) -> Result<()> {
         if self.allowed.as_ref().is_some_and(Vec::is_empty) {
@@ -211,13 +229,13 @@ pub(crate) trait World<O> {
 impl<E: Environment + ?Sized> World<Percept> for E {
     fn reset(&mut self, rng: &mut Rng) -> Result<Percept> {
         let observation = Environment::reset(self, rng)?.into();
-        Ok(Percept { observation, allowed: self.allowed() })
+        Percept::new(observation, self.allowed(), || self.actions().len())
     }
 
     #[inline]
     fn step(&mut self, _: &Percept, action: usize, rng: &mut Rng) -> Result<Step<Percept>> {
         let Step { observation, reward, episode } = Environment::step(self, action, rng)?;
-        let observation = Percept { observation: observation.into(), allowed: self.allowed() };
+        let observation = Percept::new(observation.into(), self.allowed(), || self.actions().len())?;
         Ok(Step { observation, reward: checked_reward(reward)?, episode })
     }
 }

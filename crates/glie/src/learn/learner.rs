@@ -90,21 +90,10 @@ impl Learner {
         self.session.walk.totals.steps
     }
 
-    fn percept(&self, observation: Observation, mut allowed: Option<Vec<u32>>) -> Result<Percept> {
-        if let Some(allowed) = &mut allowed {
-            allowed.sort_unstable();
-            allowed.dedup();
-            if allowed.last().is_some_and(|&last| last as usize >= self.actions.len()) {
-                invalid!("an allowed action is past the last of the {} actions", self.actions.len());
-            }
-        }
-        Ok(Percept { observation, allowed })
-    }
-
     /// Chooses an action, among `allowed` if that is given. An observation other than the one that the last step led to
     /// begins a new episode.
     pub fn act(&mut self, observation: impl Into<Observation>, allowed: Option<Vec<u32>>) -> Result<usize> {
-        let percept = self.percept(observation.into(), allowed)?;
+        let percept = Percept::new(observation.into(), allowed, || self.actions.len())?;
         let walk = &mut self.session.walk;
         if walk.at.as_ref().is_some_and(|at| at.observation == percept.observation && at.allowed != percept.allowed) {
             invalid!("act and observe were told of different allowed actions for one observation; give both the same");
@@ -121,7 +110,7 @@ impl Learner {
     /// Learns from what the last action led to. `allowed` is for the new observation.
     pub fn observe(&mut self, step: Step<impl Into<Observation>>, allowed: Option<Vec<u32>>) -> Result<()> {
         let step = Step {
-            observation: self.percept(step.observation.into(), allowed)?,
+            observation: Percept::new(step.observation.into(), allowed, || self.actions.len())?,
             reward: checked_reward(step.reward)?,
             episode: step.episode,
         };

@@ -10,6 +10,8 @@ use crate::{Monitor, Policy, Result, invalid};
 
 /// An episode that nothing else ends is cut here.
 const LONGEST_EPISODE: u64 = 100_000;
+/// The weight of the steps that a task without an end is cut before.
+const NEGLIGIBLE: f64 = 1e-9;
 
 /// The settings of [`rollouts`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +25,8 @@ pub struct RolloutSettings {
     /// The same seed gives the same episodes.
     #[serde(deserialize_with = "settings::count")]
     pub seed: u64,
-    /// Cut episodes short after this many steps.
+    /// Cut episodes short after this many steps. Without any limit it is 100,000; and if the first episode lasts that
+    /// long, all are cut where the discount leaves a billionth.
     #[serde(deserialize_with = "settings::optional_count")]
     pub episode_limit: Option<u64>,
 }
@@ -53,6 +56,8 @@ pub struct Rollouts {
     pub episodes: u64,
     /// How many of them were cut short.
     pub truncated: u64,
+    /// The share of steps for which the policy had no action, so that one was drawn at random.
+    pub uncovered: f64,
     /// The discount that applied.
     pub discount: f64,
 }
@@ -84,17 +89,15 @@ impl<'a> Follower<'a> {
         Ok(Self { policy, actions, action_count: own.len() })
     }
 
-    /// The action for the step with this number, from 0.
-    pub fn act(&self, percept: &Percept, step: u64, rng: &mut Rng) -> Result<usize> {
+    /// The action for the step with this number, from 0, if the policy has one that is allowed.
+    pub fn choose(&self, percept: &Percept, step: u64, rng: &mut Rng) -> Result<Option<usize>> {
         let steps_left = self.policy.horizon().map_or(u64::MAX, |horizon| horizon.saturating_sub(step).max(1));
         let chosen = self
             .policy
             .sample(&percept.observation, percept.allowed.as_deref(), steps_left, rng)?
             .map(|action| self.actions[action]);
-        match chosen.filter(|action| percept.allowed.as_ref().is_none_or(|allowed| allowed.contains(action))) {
-            Some(action) => Ok(action as usize),
-            None => self.any(percept, rng),
-        }
+        let is_allowed = |action: &u32| percept.allowed.as_ref().is_none_or(|allowed| allowed.contains(action));
+        Ok(chosen.filter(is_allowed).map(|action| action as usize))
     }
 
     pub fn any(&self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
@@ -112,18 +115,22 @@ impl Monitor<'_> {
     ) -> Result<Rollouts> {
         let traits = environment.traits();
         let discount = settings::checked_discount(settings.discount.or(traits.discount))?;
-        let limit = settings.episode_limit.or(policy.horizon()).or(traits.episode_limit).unwrap_or(LONGEST_EPISODE);
+        let stated = settings.episode_limit.or(policy.horizon()).or(traits.episode_limit);
+        let limit = stated.unwrap_or(LONGEST_EPISODE);
         if settings.episodes == 0 || limit == 0 {
             invalid!("rollouts need at least 1 episode of at least 1 step");
         }
         let follower = Follower::new(policy, environment)?;
         let rng = &mut Rng::seed_from_u64(settings.seed);
         let (mut values, mut returns, mut steps, mut truncated) = (Sample::default(), Sample::default(), 0, 0);
+        let mut guesses = 0;
         for done in 0..settings.episodes {
             let mut percept = World::reset(environment, rng)?;
             let (mut value, mut total, mut weight, mut episode) = (0.0, 0.0, 1.0, Episode::Running);
             for taken in 0..limit {
-                let action = follower.act(&percept, taken, rng)?;
+                let chosen = follower.choose(&percept, taken, rng)?;
+                guesses += u64::from(chosen.is_none());
+                let action = chosen.map_or_else(|| follower.any(&percept, rng), Ok)?;
                 let step = World::step(environment, &percept, action, rng)?;
                 (value, total, weight) = (value + weight * step.reward, total + step.reward, weight * discount);
                 (percept, episode, steps) = (step.observation, step.episode, steps + 1);
@@ -132,6 +139,14 @@ impl Monitor<'_> {
                 if episode != Episode::Running {
                     break;
                 }
+            }
+            if done == 0 && episode == Episode::Running && stated.is_none() && discount < 1.0 {
+                let enough = (NEGLIGIBLE.ln() / discount.ln()).ceil().clamp(1.0, LONGEST_EPISODE as f64) as u64;
+                return self.rollouts(
+                    environment,
+                    policy,
+                    &RolloutSettings { episode_limit: Some(enough), ..*settings },
+                );
             }
             truncated += u64::from(episode != Episode::Terminated);
             values.add(value);
@@ -145,6 +160,7 @@ impl Monitor<'_> {
             episode_length: steps as f64 / settings.episodes as f64,
             episodes: settings.episodes,
             truncated,
+            uncovered: guesses as f64 / steps as f64,
             discount,
         })
     }

@@ -12,7 +12,7 @@ use super::settings::LearnSettings;
 use super::training::Training;
 use crate::jagged::{Jagged, NONE};
 use crate::model::signed;
-use crate::{Labels, Model, Policy, Result, limits};
+use crate::{Label, Labels, Model, Policy, Result, limits};
 
 /// Everything needed to go on with a run exactly as if it had never stopped.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -136,9 +136,14 @@ impl Run {
         self.pairs.row(state)
     }
 
-    /// Q as a row-major table of states by actions. An action that a state does not allow, or that has no Q, is
-    /// infinitely bad, and a state
-    /// without actions has its value, or 0, throughout.
+    /// Q(s,a) by label, if the agent has one.
+    pub fn q_of(&self, state: impl Into<Label>, action: impl Into<Label>) -> Option<f64> {
+        let (state, action) = (self.states().find(&state.into())?, self.actions().find(&action.into())?);
+        Some(self.pairs(state).iter().find(|pair| pair.action as usize == action)?.q).filter(|q| !q.is_nan())
+    }
+
+    /// Q as a row-major table of [`states`](Self::states) by actions. An action that a state does not allow, or that
+    /// has no Q, is infinitely bad, and a state without actions has its value, or 0, throughout.
     pub fn q(&self) -> Result<Vec<f64>> {
         let worst = signed(self.is_cost, f64::NEG_INFINITY);
         self.table(worst, |pair| if pair.q.is_nan() { worst } else { pair.q })

@@ -100,6 +100,7 @@ impl LearnSettings {
     }
 
     /// Whether the run will have an estimated model, given whether its observations are continuous.
+    #[doc(hidden)]
     pub fn keeps_counts(&self, is_continuous: bool) -> bool {
         let uses_tiles = self.tilings.is_some()
             || (is_continuous && self.bins.is_none() && self.agent.parts().contains(&Part::Tiles));

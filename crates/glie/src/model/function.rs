@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use super::{Model, Rows};
-use crate::label::Interner;
+use crate::label::{Interner, distinct};
 use crate::label_order::settle;
 use crate::{Error, Label, Labels, Monitor, Result, invalid, limits, text};
 
@@ -133,16 +133,15 @@ impl Model {
             }
         }
         let (Listing { states, actions, mut rows, rules }, mut start) = (listing, [0]);
-        let states = in_order(states, &mut [&mut rows.state, &mut rows.next, &mut start]);
-        let actions = in_order(actions, &mut [&mut rows.action]);
+        let states = in_order(distinct("states", states)?, &mut [&mut rows.state, &mut rows.next, &mut start]);
+        let actions = in_order(distinct("actions", actions)?, &mut [&mut rows.action]);
         let model = rows.build(states, actions).map_err(Error::without_row)?;
         rules.discount().into_iter().try_fold(model.with_start([(start[0] as usize, 1.0)])?, Model::with_discount)
     }
 }
 
 /// Sorts labels that are all integers, so that `values[3]` is the value of state 3, and renumbers `columns` to match.
-fn in_order(met: Interner<impl Into<Label>>, columns: &mut [&mut [u32]]) -> Labels {
-    let met: Vec<Label> = met.into_iter().map(Into::into).collect();
+fn in_order(met: Vec<Label>, columns: &mut [&mut [u32]]) -> Labels {
     if !met.iter().all(|label| matches!(label, Label::Int(_))) {
         return met.into_iter().collect();
     }

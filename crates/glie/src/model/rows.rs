@@ -35,7 +35,7 @@ impl Rows {
 
     /// Makes the row added last end the episode.
     pub fn terminate_last(&mut self) {
-        self.terminating.push(self.state.len() as u32 - 1);
+        self.terminating.extend((self.state.len() as u32).checked_sub(1));
     }
 
     /// Validates the rows and makes the model. An [`Error::Row`] counts rows in the order given.

@@ -138,8 +138,13 @@ impl Policy {
     }
 
     /// Attaches a value to each of [`states`](Self::states).
+    ///
+    /// # Panics
+    ///
+    /// If there is not one for each.
     pub fn with_values(self, values: Vec<f64>) -> Self {
-        Self { values: Some(Arc::new(values)).filter(|values| values.len() == self.states.len()), ..self }
+        assert_eq!(values.len(), self.states.len(), "a policy takes one value for each state");
+        Self { values: Some(Arc::new(values)), ..self }
     }
 
     /// Says how many steps the policy was made for.

@@ -8,7 +8,7 @@ use super::horizon::Change;
 use super::{Criterion, SolveSettings};
 use crate::policy::{Entry, Perception};
 use crate::settings::choices;
-use crate::{Model, Policy, Result, invalid};
+use crate::{Label, Model, Policy, Result, invalid};
 
 choices! {
     /// Why a solver stopped.
@@ -89,6 +89,17 @@ impl Solution {
         &self.values[..self.model.states().len()]
     }
 
+    /// The value of the state with this label.
+    pub fn value_of(&self, state: impl Into<Label>) -> Option<f64> {
+        Some(self.values[self.model.states().find(&state.into())?])
+    }
+
+    /// Q(s,a) by label, if the state allows the action.
+    pub fn q_of(&self, state: impl Into<Label>, action: impl Into<Label>) -> Option<f64> {
+        let (state, action) = (self.model.states().find(&state.into())?, self.model.actions().find(&action.into())?);
+        Some(self.pair_value()((state, self.model.pair_of(state, action as u32)?)))
+    }
+
     /// The mean of the values over [`Model::start`].
     pub fn start_value(&self) -> f64 {
         self.model.at_start(&self.values)
@@ -140,13 +151,16 @@ impl Solution {
 
     /// Q(s,a) for each of [`Model::pairs`]. Under the average criterion it is R - gain + the expected next bias.
     pub fn pair_values(&self) -> Vec<f64> {
+        self.model.dynamics().all_pairs().map(self.pair_value()).collect()
+    }
+
+    fn pair_value(&self) -> impl Fn((usize, usize)) -> f64 {
         let bellman = Bellman::new(self.model.dynamics(), self.criterion.discount());
         let later = self.later_values.as_ref().unwrap_or(&self.values);
-        let q = |(state, pair): (usize, usize)| {
+        move |(state, pair)| {
             let gain = self.gains.as_ref().map_or(0.0, |gains| gains[state]);
             self.model.signed(bellman.reward[pair]) - gain + bellman.discount * bellman.expect(pair, later)
-        };
-        bellman.dynamics.all_pairs().map(q).collect()
+        }
     }
 
     /// Q as a row-major table of states by actions. An action that a state does not allow is infinitely bad, and a
