@@ -8,6 +8,8 @@ use super::header::{Header, Role};
 
 /// Cells of text are converted this many at a time, a column at a time, so that lookups overlap.
 pub(super) const GROUP: usize = 256;
+/// Labels are fetched this far ahead. Asked for many more at once, the processor drops some.
+const AHEAD: usize = 16;
 
 /// Where a batch's rows stand in their file.
 #[derive(Clone, Debug)]
@@ -136,13 +138,17 @@ impl<'a> Filler<'a> {
         let numbers = self.numbers;
         match self.labels(role) {
             Some((coder, column)) => {
-                coder.expect(cells.clone());
+                let mut later = cells.clone().take(if coder.is_large() { usize::MAX } else { 0 });
+                later.by_ref().take(AHEAD).for_each(|cell| coder.expect(cell));
                 fill(
                     column,
                     role,
                     cells,
                     #[inline(always)]
-                    |cell| coder.text(cell),
+                    |cell| {
+                        later.next().into_iter().for_each(|cell| coder.expect(cell));
+                        coder.text(cell)
+                    },
                 )
             }
             None if role == Role::Episode => fill(&mut self.batch.episode, role, cells, episode_id),

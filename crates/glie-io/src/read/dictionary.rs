@@ -110,12 +110,15 @@ impl<'a> Coder<'a> {
         self.new
     }
 
-    /// Gets ready to look up `cells`.
+    /// Whether looking labels up means waiting on memory.
+    pub fn is_large(&self) -> bool {
+        self.known.short.is_large()
+    }
+
+    /// Gets ready to look up `cell`.
     #[inline(always)]
-    pub fn expect<'c>(&self, cells: impl Iterator<Item = &'c [u8]>) {
-        if self.known.short.is_large() {
-            cells.filter_map(Short::of).for_each(|short| self.known.short.expect(&short));
-        }
+    pub fn expect(&self, cell: &[u8]) {
+        Short::of(cell).into_iter().for_each(|short| self.known.short.expect(&short));
     }
 
     /// The number of a cell's label, or `Model::END` if it is empty.

@@ -132,7 +132,8 @@ impl Chart {
 
         let mut layout = Layout::auto_from_plots(&plots);
         let spare = if self.is_log || !self.categories.is_empty() { 0.0 } else { 0.02 * (up.1 - up.0) };
-        (layout.x_range, layout.y_range) = (across, (up.0 - if up.0 >= 0.0 { spare.min(up.0) } else { spare }, up.1 + spare));
+        (layout.x_range, layout.y_range) =
+            (across, (up.0 - if up.0 >= 0.0 { spare.min(up.0) } else { spare }, up.1 + spare));
         (layout.data_x_range, layout.data_y_range) = (Some(layout.x_range), Some(layout.y_range));
         let named = if is_named { plots.len() } else { 0 };
         layout = styled(layout, 300.0 + 16.0 * named as f64)
