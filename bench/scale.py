@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -157,8 +158,7 @@ def cluster():
 
 
 def main():
-    with np.testing.suppress_warnings() as quiet:
-        quiet.filter(glie.StoppedShortWarning)
+    with warnings.catch_warnings(action="ignore", category=glie.StoppedShortWarning):
         for part in (fixed_costs, bandwidth, growth, cluster):
             part()
 

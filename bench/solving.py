@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import warnings
 
 import glie
 import numpy as np
@@ -21,8 +22,7 @@ def best_method(model, discount, auto):
     for method in METHODS:
         iterations = 4
         while True:
-            with np.testing.suppress_warnings() as quiet:
-                quiet.filter(glie.StoppedShortWarning)
+            with warnings.catch_warnings(action="ignore", category=glie.StoppedShortWarning):
                 run = functools.partial(glie.solve, model, discount, method=method, max_iterations=iterations)
                 seconds, solution = best_time(run, seconds=0, least=1)
             if solution.converged or seconds > 3 * auto + 0.01:
@@ -41,8 +41,7 @@ def race(title, cases, with_methods):
         arrays, storm = peers.pair_form(neutral), functools.cache(functools.partial(peers.to_storm, neutral))
         model = glie.Model.from_pairs(*arrays)
         for discount in discounts:
-            with np.testing.suppress_warnings() as quiet:
-                quiet.filter(glie.StoppedShortWarning)
+            with warnings.catch_warnings(action="ignore", category=glie.StoppedShortWarning):
                 truth = glie.solve(model, discount, tolerance=1e-9).values
             own, solution = best_time(functools.partial(glie.solve, model, discount))
             assert peers.error(neutral, solution.values, discount, truth) <= solution.error_bound + 1e-9 <= 1.001e-6
