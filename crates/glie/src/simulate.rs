@@ -157,7 +157,8 @@ impl<'a> Simulation<'a> {
 
     /// Up to `most` further rows, with the states that they are numbered by. There are none once the log is complete.
     pub fn next_rows(&mut self, most: usize, monitor: &mut Monitor) -> Result<(Labels, Vec<Logged>)> {
-        let (mut rows, mut met) = (Vec::new(), crate::label::Interner::default());
+        let left = (self.settings.steps - self.rows).min(1 << 26) as usize;
+        let (mut rows, mut met) = (Vec::with_capacity(most.min(left)), crate::label::Interner::default());
         while rows.len() < most && self.rows < self.settings.steps {
             let (state, action, Step { observation: next, reward, episode: mut outcome }) = self.take_step(&mut met)?;
             self.rows += 1;
@@ -196,6 +197,7 @@ impl<'a> Simulation<'a> {
                     .unwrap_or_else(|| any_of(actions.len(), rng));
                 let Step { observation, reward, episode } = World::step(&mut &*simulator, &state, place, rng)?;
                 *at = observation;
+                simulator.prefetch(observation);
                 let next = if observation < model.states().len() { observation as u32 } else { Model::END };
                 Ok((
                     state as u32,

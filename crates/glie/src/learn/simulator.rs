@@ -119,12 +119,25 @@ impl Simulator {
         Some(Foreseeing { simulator: self, stride })
     }
 
+    /// Starts to fetch the column that a step with this generator will read.
     #[inline(always)]
-    fn draw(&self, table: usize, action: usize, rng: &mut Rng) -> (u32, f64) {
+    pub fn prefetch_step(&self, state: State, action: usize, rng: &Rng) {
+        prefetch(&self.columns, self.draw_column(state, action, &mut rng.clone()).0);
+    }
+
+    /// A column's place, and the fraction of 2^64 that chooses within it.
+    #[inline(always)]
+    fn draw_column(&self, table: usize, action: usize, rng: &mut Rng) -> (usize, u64) {
         let [first, count] = self.tables[table];
         let scaled = u128::from(rng.next_u64()) * u128::from(count);
-        let column = &self.columns[first as usize + (scaled >> 64) as usize + action * count as usize];
-        let second = scaled as u64 >= column.threshold;
+        (first as usize + (scaled >> 64) as usize + action * count as usize, scaled as u64)
+    }
+
+    #[inline(always)]
+    fn draw(&self, table: usize, action: usize, rng: &mut Rng) -> (u32, f64) {
+        let (place, fraction) = self.draw_column(table, action, rng);
+        let column = &self.columns[place];
+        let second = fraction >= column.threshold;
         (column.next[usize::from(second)], column.reward[usize::from(second)])
     }
 }

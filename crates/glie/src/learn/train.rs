@@ -144,12 +144,11 @@ pub(crate) fn step_abreast<A: Agent>(mut world: &Simulator, runs: &mut [(&mut Wa
     for ((walk, agent), (state, action, _)) in runs.iter_mut().zip(&mut moves) {
         *state = walk.begin(&mut world)?;
         *action = Agent::act(*agent, *state, &mut walk.rng);
+        world.prefetch_step(*state, *action, &walk.rng);
     }
-    for ((walk, _), (state, action, step)) in runs.iter_mut().zip(&mut moves) {
+    for ((walk, agent), (state, action, step)) in runs.iter_mut().zip(&mut moves) {
         *step = world.step(state, *action, &mut walk.rng)?;
-    }
-    for ((_, agent), (state, action, step)) in runs.iter().zip(moves) {
-        agent.values().table.prefetch(state, action, step.observation);
+        agent.values().table.prefetch(*state, *action, step.observation);
         world.prefetch(step.observation);
     }
     for ((walk, agent), (state, action, step)) in runs.iter_mut().zip(moves) {
