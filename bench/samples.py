@@ -66,7 +66,7 @@ def auto(title, tasks):
     for name, (mark, budget) in tasks.items():
         runs = [steps_to_mark(scaled(name, scale), mark, budget) for scale in (1, 0.001, 1000)]
         quantiles = [
-            f"{np.quantile(steps, share, method='inverted_cdf'):,.0f}"
+            f"{np.quantile(steps, share, method='inverted_cdf'):,.0f}".replace("inf", "not reached")
             for steps, share in [(runs[0][0], 0.5), *((run[0], 0.9) for run in runs)]
         ]
         row(name, f"{budget:,}", *quantiles[:2], f"{runs[0][1].sum()} of {SEEDS}", *quantiles[2:])
