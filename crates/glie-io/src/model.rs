@@ -74,7 +74,10 @@ pub(crate) fn renumber(raw: Vec<Label>, columns: &mut [&mut Vec<u32>]) -> Labels
     }
     let (labels, places) = settle(&met, false);
     let codes: Vec<_> = rank.iter().map(|&rank| places.get(rank as usize).copied().unwrap_or(Model::END)).collect();
-    for column in columns.iter_mut().filter(|_| !codes.iter().copied().eq(0..codes.len() as u32)) {
+    if codes.iter().copied().eq(0..codes.len() as u32) {
+        return labels;
+    }
+    for column in columns {
         let size = column.len();
         threads::fill(column, size, |_, part| {
             part.iter_mut().for_each(|code| *code = codes.get(*code as usize).copied().unwrap_or(Model::END));

@@ -18,15 +18,15 @@ pub fn case_slip(
     is_dead_end: impl Fn(usize) -> bool,
     has_rows: impl Fn(usize) -> bool,
 ) -> Option<(usize, String)> {
-    let folded = |state: usize| states.get(state).to_string().to_lowercase();
+    let lowercase = |state: usize| states.get(state).to_string().to_lowercase();
     let has_letters = |state: usize| states.get(state).parts().iter().any(|part| matches!(part, Label::Text(_)));
     let dead_ends: HashMap<_, _> = (0..states.len())
         .rev()
         .filter(|&state| is_dead_end(state) && has_letters(state))
-        .map(|state| (folded(state), state))
+        .map(|state| (lowercase(state), state))
         .collect();
     let candidates = (0..if dead_ends.is_empty() { 0 } else { states.len() }).filter(|&state| has_rows(state));
-    let (slip, meant) = candidates.into_iter().find_map(|state| Some((*dead_ends.get(&folded(state))?, state)))?;
+    let (slip, meant) = candidates.into_iter().find_map(|state| Some((*dead_ends.get(&lowercase(state))?, state)))?;
     let (found, meant) = (states.get(slip), states.get(meant));
     Some((
         slip,

@@ -67,9 +67,12 @@ pub(super) fn mismatches(policy: &Policy, log: &Log, evidence: &Evidence) -> Res
 
 fn unknown(kind: &str, own: impl Iterator<Item = Label> + Clone, logged: &Labels) -> Result<Vec<Label>> {
     let unknown: Vec<_> = own.clone().filter(|label| logged.find(label).is_none()).collect();
+    if unknown.is_empty() {
+        return Ok(unknown);
+    }
     let by_spelling: HashMap<_, _> = unknown.iter().map(|label| (folded(label), label)).collect();
-    let own: HashSet<_> = own.filter(|_| !unknown.is_empty()).collect();
-    for meant in logged.iter().filter(|label| !unknown.is_empty() && !own.contains(label)) {
+    let own: HashSet<_> = own.collect();
+    for meant in logged.iter().filter(|label| !own.contains(label)) {
         if let Some(found) = by_spelling.get(&folded(&meant)) {
             invalid!("the policy has the {kind} '{found}' where the log has '{meant}'; spell them alike");
         }
