@@ -4,20 +4,15 @@
 
 mod arguments;
 mod commands;
+mod exit;
 mod outputs;
+mod progress;
 mod signals;
 mod terminal;
 
 use std::ffi::OsString;
 
-/// How the command ended.
-#[derive(Clone, Copy, PartialEq)]
-enum Exit {
-    Done = 0,
-    BadInput = 2,
-    StoppedShort = 3,
-    Interrupted = 130,
-}
+use self::exit::Exit;
 
 /// Runs the command with these arguments, the first being its own name, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::Exit;
+use crate::exit::Exit;
 
 /// Signals this close together are one request: `timeout` and a closing terminal each send two.
 const SAME_REQUEST: Duration = Duration::from_secs(1);

@@ -4,8 +4,10 @@ use glie::fit::{Counter, LogRows};
 use glie::simulate::Simulation;
 use glie::{Counts, Monitor, Result};
 
-use crate::read::{OpenTable, Purpose, Role, can_peek, first_bytes};
-use crate::{Kind, Output, Source, TableSettings, tables};
+use crate::output::Output;
+use crate::read::{OpenTable, Purpose, Role, Source, TableSettings, can_peek, first_bytes};
+use crate::saved::Kind;
+use crate::tables;
 
 /// In seconds since 1970 or any finer unit. A smaller "time" may be a duration, or the hour of the day, unless the
 /// user says that it is the date.
@@ -18,7 +20,7 @@ pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor
     {
         match &first_bytes(path)?[..] {
             [] => return Ok(Counts::default()),
-            head if crate::saved::is_saved(head) => return crate::load(path, Kind::Counts),
+            head if crate::saved::is_saved(head) => return crate::saved::load(path, Kind::Counts),
             _ => {}
         }
     }
@@ -68,9 +70,9 @@ pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor
 pub fn add_counts(more: Counts, output: &Output) -> Result<Counts> {
     output.exclusively(|| {
         let mut counts: Counts =
-            if output.path().is_file() { crate::load(output.path(), Kind::Counts)? } else { Counts::default() };
+            if output.path().is_file() { crate::saved::load(output.path(), Kind::Counts)? } else { Counts::default() };
         counts.merge(more)?;
-        crate::save(&counts, Kind::Counts, output).map(|()| counts)
+        crate::saved::save(&counts, Kind::Counts, output).map(|()| counts)
     })
 }
 

@@ -2,17 +2,16 @@
 
 use std::path::Path;
 
-use glie::label_order::settle;
 use glie::model::Rows;
 use glie::problems::{Problem, from_map};
-use glie::slips::case_slip;
+use glie::typing::settle;
+use glie::typos::case_slip;
 use glie::{Error, Label, Labels, Model, Monitor, Result, limits, threads};
 
 use crate::read::{
-    OpenTable, Places, Purpose, Role, can_peek, first_bytes, foreign, in_file, is_standard, names_a_role, read_head,
-    read_text,
+    OpenTable, Places, Purpose, Role, Source, TableSettings, can_peek, first_bytes, foreign, in_file, is_standard,
+    names_a_role, read_head, read_text,
 };
-use crate::{Source, TableSettings};
 
 /// Reads a model table.
 pub fn read_model(source: Source, settings: &TableSettings, monitor: &mut Monitor) -> Result<Model> {
@@ -89,7 +88,7 @@ pub(crate) fn renumber(raw: Vec<Label>, columns: &mut [&mut Vec<u32>]) -> Labels
     labels
 }
 
-/// Refuses the slips that would otherwise change the model in silence.
+/// Refuses the typos that would otherwise change the model in silence.
 fn check_rows(rows: &Rows, states: &Labels) -> Result<()> {
     let mut has_rows = vec![false; states.len()];
     rows.state.iter().for_each(|&state| has_rows[state as usize] = true);

@@ -7,7 +7,7 @@ use glie::{Error, Result, invalid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Output;
+use crate::output::Output;
 
 const MAGIC: &[u8; 4] = b"GLIE";
 /// Raise this, with a migration from the one before, whenever anything saved changes shape. Format 2 only adds fields,

@@ -10,9 +10,10 @@ use glie::{Result, Study, invalid};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::output::Output;
 use crate::read::{in_file, read_text};
-use crate::saved::{from_bytes, may_be_torn, next_whole, to_bytes};
-use crate::{Kind, Output, tables};
+use crate::saved::{Kind, from_bytes, may_be_torn, next_whole, to_bytes};
+use crate::tables;
 
 /// A study as a TOML file describes it.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use glie::solve::Outlook;
 use glie::{Episode, Fit, Label, Model, Policy, Result, Run, Solution, Study};
 
 use crate::read::names_a_role;
-use crate::{Column, Table};
+use crate::table::{Column, Table};
 
 fn payoff(is_cost: bool) -> &'static str {
     if is_cost { "cost" } else { "reward" }

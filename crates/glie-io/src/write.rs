@@ -12,7 +12,8 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 
-use crate::{Column, Output, Table};
+use crate::output::Output;
+use crate::table::{Column, Table};
 
 /// A spreadsheet takes a cell that begins with one of these for a formula. An apostrophe in front keeps it text, and
 /// is dropped again on reading.

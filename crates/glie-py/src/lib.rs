@@ -7,6 +7,7 @@ mod label;
 mod matrix;
 mod model;
 mod policy;
+mod problems;
 mod results;
 mod rules;
 mod runtime;
@@ -29,8 +30,9 @@ mod _glie {
         agent::Agent,
         arrays::{model_from_matrices, model_from_pairs, model_from_rows},
         environment::{Gymnasium, Simulator},
-        model::{Model, model_from_map, model_from_table, problem, problems},
+        model::{Model, model_from_map, model_from_table},
         policy::Policy,
+        problems::{problem, problems},
         results::{Figure, Outcome},
         rules::{Puzzle, model_from_rules, plan},
         runtime::InputError,

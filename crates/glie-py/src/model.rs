@@ -1,17 +1,11 @@
 //! Models.
 
-use std::path::PathBuf;
-
-use glie::problems::{CATALOGUE, Problem};
 use glie::{Error, Label};
-use glie_io::{Column, tables};
-use pyo3::IntoPyObjectExt;
+use glie_io::tables;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::environment::Simulator;
 use crate::label::{label, objects};
-use crate::rules::Puzzle;
 use crate::runtime::{Fallible, abandonable, pickled, release, settings, unpickled, whole};
 use crate::table::{Table, source};
 
@@ -125,25 +119,4 @@ pub fn model_from_map(py: Python, map: String) -> Fallible<Model> {
         Err(Error::Row { row, message }) => glie::invalid!("line {}: {message}", row + 1),
         model => model.map(Model),
     })
-}
-
-#[pyfunction]
-pub fn problem(py: Python, name: PathBuf) -> Fallible<Py<PyAny>> {
-    Ok(match abandonable(py, move |monitor| glie_io::read_problem(&name, &Default::default(), monitor))? {
-        Problem::Model(model) => Model(model).into_py_any(py),
-        Problem::Environment(control) => Simulator(control).into_py_any(py),
-        Problem::Rules(puzzle) => Puzzle(puzzle).into_py_any(py),
-    }?)
-}
-
-#[pyfunction]
-pub fn problems() -> Table {
-    let text =
-        |cell: fn(&glie::problems::Entry) -> String| Column::text(CATALOGUE.iter().map(|entry| Some(cell(entry))));
-    let parameters = text(|entry| {
-        entry.parameters.iter().map(|(name, usual)| format!("{name}={usual}")).collect::<Vec<_>>().join(", ")
-    });
-    let table = glie_io::Table::default().with("name", text(|entry| entry.name.into()));
-    let table = table.with_floats("discount", CATALOGUE.iter().map(|entry| entry.discount.unwrap_or(f64::NAN)));
-    Table(table.with("parameters", parameters).with("about", text(|entry| entry.about.into())))
 }

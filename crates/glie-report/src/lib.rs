@@ -12,34 +12,14 @@
 
 #![forbid(unsafe_code)]
 
+mod describe;
 mod figure;
 mod page;
 mod results;
 mod states;
 mod summary;
 
+pub use self::describe::Describe;
 pub use self::figure::Figure;
 pub use self::page::page;
 pub use self::summary::{Listing, Summary};
-
-/// A result that can be put into words and pictures.
-pub trait Describe {
-    /// The answer in a few lines, with tables of at most `rows` rows.
-    fn summary_of(&self, rows: usize) -> Summary;
-
-    /// The answer in a few lines, short enough for a terminal.
-    fn summary(&self) -> Summary {
-        self.summary_of(12)
-    }
-
-    /// The figures that fit this result.
-    fn figures(&self) -> Vec<Figure>;
-
-    /// The settings that reproduce it.
-    fn settings(&self) -> glie::settings::Named;
-
-    /// What it rests on, as lists with titles.
-    fn background(&self) -> Vec<(&'static str, Vec<String>)> {
-        Vec::new()
-    }
-}

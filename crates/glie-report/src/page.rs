@@ -3,7 +3,9 @@
 use askama::Template;
 use glie::settings::as_typed;
 
-use crate::{Describe, Figure, Summary};
+use crate::describe::Describe;
+use crate::figure::Figure;
+use crate::summary::Summary;
 
 const ROWS: usize = 40;
 

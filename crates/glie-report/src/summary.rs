@@ -3,7 +3,8 @@
 use std::fmt;
 
 use comfy_table::{CellAlignment, Table, presets};
-use glie::text::{self, shortened};
+use glie::text;
+use glie::text::shortened;
 
 /// A short table of text.
 #[derive(Clone, Debug, Default)]

@@ -46,51 +46,44 @@
 
 #![deny(unsafe_code)]
 
-pub mod compare;
-mod cpu;
-mod error;
-pub mod fit;
-mod jagged;
-mod label;
-#[doc(hidden)]
-pub mod label_order;
-pub mod learn;
-pub mod limits;
-#[doc(hidden)]
-pub mod lookup;
+// Each layer imports only from those above it.
+mod support;
+
+mod space;
+
 pub mod model;
-mod monitor;
-mod plan;
+
+mod env;
+
+mod approx;
+
 pub mod policy;
-pub mod problems;
-pub mod settings;
-pub mod simulate;
-#[doc(hidden)]
-pub mod slips;
+
+mod evaluate;
+
 pub mod solve;
-mod spelling;
-mod statistics;
-#[doc(hidden)]
-pub mod text;
-pub mod threads;
+
+pub mod learn;
+
+pub mod fit;
+
+pub mod compare;
+
+pub mod problems;
 
 pub use rand;
 
 pub use self::compare::{Study, compare, compare_in};
-#[doc(hidden)]
-pub use self::error::unknown_name;
-pub use self::error::{Error, Result};
+pub use self::env::{Environment, Episode, Step};
+pub use self::evaluate::{rollouts, simulate};
 pub use self::fit::{Counts, Fit, FitSettings, fit};
-pub use self::label::{Label, Labels};
-pub use self::learn::{
-    AgentKind, Environment, Episode, LearnSettings, Learner, Observation, Rng, Run, Step, learn, learn_from, rollouts,
-};
+pub use self::learn::{AgentKind, LearnSettings, Learner, Run, learn, learn_from};
 pub use self::model::{Model, ModelBuilder, Rules};
-pub use self::monitor::{Monitor, Progress};
-pub use self::plan::{Plan, PlanSettings, plan};
 pub use self::policy::Policy;
-pub use self::settings::Settings;
-pub use self::solve::{Criterion, Method, Solution, SolveSettings, evaluate, solve};
+pub use self::solve::{Criterion, Method, Plan, PlanSettings, Solution, SolveSettings, evaluate, plan, solve};
+pub use self::space::{Label, Labels, Observation, typing, typos};
+pub use self::support::settings::Settings;
+pub use self::support::{Error, Monitor, Progress, Result, Rng, limits, lookup, settings, text, threads, unknown_name};
 
 #[cfg(test)]
 mod testing {

@@ -8,8 +8,9 @@ use glie_io::{StudyFile, TrialStore, tables};
 use serde_json::Value;
 
 use crate::arguments::Compare;
+use crate::exit::Exit;
 use crate::outputs::Outputs;
-use crate::{Exit, terminal};
+use crate::progress;
 
 /// Reads `sarsa:alpha=0.1,0.5,epsilon=0.2`: a value without a name is one more for the name before it.
 fn agent(typed: &str) -> Result<Named> {
@@ -80,7 +81,7 @@ pub(super) fn compare(arguments: &Compare, json: bool) -> Result<Exit> {
         kept.unwrap_or_default(),
         run,
         |trial| store.iter_mut().try_for_each(|store| store.keep(trial)),
-        &mut terminal::monitor(),
+        &mut progress::monitor(),
     )?;
     let study = design.conclude(&trials, name);
     store.iter().try_for_each(|store| store.save_tables(&study))?;

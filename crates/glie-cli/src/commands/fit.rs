@@ -9,8 +9,9 @@ use glie_io::{Kind, tables};
 use serde_json::json;
 
 use crate::arguments::Fit;
+use crate::exit::Exit;
 use crate::outputs::{Outputs, save};
-use crate::{Exit, signals, terminal};
+use crate::{progress, signals, terminal};
 
 pub(super) fn fit(arguments: &Fit, json: bool) -> Result<Exit> {
     let named = arguments.baseline.to_str().and_then(Baseline::named);
@@ -41,7 +42,7 @@ pub(super) fn fit(arguments: &Fit, json: bool) -> Result<Exit> {
     let mut counts: Counts = earlier.map(|path| glie_io::load(path, Kind::Counts)).transpose()?.unwrap_or_default();
     let mut new = Counts::default();
     for log in &arguments.logs {
-        let count = || glie_io::count_log(log.as_path().into(), &arguments.table.settings(), &mut terminal::monitor());
+        let count = || glie_io::count_log(log.as_path().into(), &arguments.table.settings(), &mut progress::monitor());
         new.merge(signals::abruptly(count)?)?;
     }
     // The counts are saved last. After a failure the command can then be run again without counting a log twice.
@@ -58,7 +59,7 @@ pub(super) fn fit(arguments: &Fit, json: bool) -> Result<Exit> {
             .map(|()| Exit::Done);
     }
 
-    let fit = terminal::monitor().fit(&counts, policy.as_ref(), &settings)?;
+    let fit = progress::monitor().fit(&counts, policy.as_ref(), &settings)?;
     output.iter().try_for_each(|output| glie_io::save_advice(&fit, output))?;
     save(&model, || Ok(tables::model(&fit.model)))?;
     outputs.present(&fit, &[])?;

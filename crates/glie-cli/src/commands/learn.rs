@@ -8,8 +8,9 @@ use glie::{Result, Run, invalid};
 use glie_io::{Kind, Output, check_policy_output, save_policy, tables};
 
 use crate::arguments::Learn;
+use crate::exit::Exit;
 use crate::outputs::{Outputs, save};
-use crate::{Exit, terminal};
+use crate::{progress, terminal};
 
 pub(super) fn learn(arguments: &Learn, json: bool) -> Result<Exit> {
     let mut outputs = Outputs::new([&arguments.problem.problem], json).with_pictures(&arguments.pictures)?;
@@ -39,14 +40,14 @@ pub(super) fn learn(arguments: &Learn, json: bool) -> Result<Exit> {
     let run = match problem {
         Problem::Environment(mut environment) => {
             output.iter().try_for_each(|output| check_policy_output(output, &[], true))?;
-            terminal::monitor().learn_from(&mut environment, settings, checkpoint)?
+            progress::monitor().learn_from(&mut environment, settings, checkpoint)?
         }
         problem => {
             let model = problem.into_model()?;
             output
                 .iter()
                 .try_for_each(|output| check_policy_output(output, &[model.states(), model.actions()], false))?;
-            terminal::monitor().learn(&model, settings, checkpoint)?
+            progress::monitor().learn(&model, settings, checkpoint)?
         }
     };
 

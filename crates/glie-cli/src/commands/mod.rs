@@ -15,8 +15,9 @@ use glie_report::Listing;
 use serde_json::{Value, json};
 
 use crate::arguments::{self, Cli, Command, ProblemArgument, Simulate};
+use crate::exit::Exit;
 use crate::outputs::Outputs;
-use crate::{Exit, signals, terminal};
+use crate::{progress, signals, terminal};
 
 pub(crate) fn run(Cli { command, json, .. }: Cli) -> Result<Exit> {
     signals::catch();
@@ -43,7 +44,7 @@ impl ProblemArgument {
 
     fn read_from(&self, path: &Path) -> Result<Problem> {
         let problem =
-            signals::abruptly(|| glie_io::read_problem(path, &self.table.settings(), &mut terminal::monitor()))?;
+            signals::abruptly(|| glie_io::read_problem(path, &self.table.settings(), &mut progress::monitor()))?;
         if let (Problem::Model(model), true) = (&problem, path.is_file()) {
             model.doubts().into_iter().for_each(terminal::complain);
         }
@@ -65,7 +66,7 @@ fn simulate(arguments: &Simulate, json: bool) -> Result<Exit> {
         Problem::Environment(environment) => Simulation::of_environment(environment, &policy, &arguments.settings)?,
         other => Simulation::of_model(&other.clone().into_model()?, &policy, &arguments.settings)?,
     };
-    output.iter().try_for_each(|output| glie_io::save_log(&mut simulation, output, &mut terminal::monitor()))?;
+    output.iter().try_for_each(|output| glie_io::save_log(&mut simulation, output, &mut progress::monitor()))?;
     let (rows, episodes) = (simulation.progress().0, simulation.episodes());
     if output.is_some_and(|output| !output.is_stream()) {
         let summary = || {

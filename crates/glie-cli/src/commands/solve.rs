@@ -7,8 +7,9 @@ use glie::{Method, Model, PlanSettings, Policy, Result, SolveSettings, invalid};
 use glie_io::{check_policy_output, save_policy, tables};
 
 use crate::arguments::{Evaluate, Solve, Solving};
+use crate::exit::Exit;
 use crate::outputs::{Outputs, save};
-use crate::{Exit, terminal};
+use crate::progress;
 
 fn exit(status: Status) -> Exit {
     match status {
@@ -48,8 +49,8 @@ impl Solving {
         let settings = SolveSettings { final_values, ..self.settings.clone() };
 
         let solution = match policy {
-            None => terminal::monitor().solve(&model, &settings)?,
-            Some(policy) => terminal::monitor().evaluate(&model, policy, &settings)?,
+            None => progress::monitor().solve(&model, &settings)?,
+            Some(policy) => progress::monitor().evaluate(&model, policy, &settings)?,
         };
         // Half an answer must not replace a whole one from an earlier run.
         if solution.status() != Status::Interrupted {
@@ -57,7 +58,7 @@ impl Solving {
             save(&values, || Ok(tables::values(&solution)))?;
             save(&q, || Ok(tables::q(&solution)))?;
             save(&trace, || Ok(tables::trace(&solution)))?;
-            save(&outlook, || Ok(tables::outlook(&model, &solution.outlook(&mut terminal::monitor())?)))?;
+            save(&outlook, || Ok(tables::outlook(&model, &solution.outlook(&mut progress::monitor())?)))?;
             save(&table, || Ok(tables::model(&model)))?;
         }
         outputs.present(&solution, &[])?;
@@ -78,7 +79,7 @@ pub(super) fn solve(Solve { solving, max_states }: &Solve, json: bool) -> Result
 
 fn plan(rules: Puzzle, solving: &Solving, max_states: Option<u64>, mut outputs: Outputs) -> Result<Exit> {
     let output = outputs.table(&solving.output)?;
-    let plan = terminal::monitor().plan(
+    let plan = progress::monitor().plan(
         rules,
         &PlanSettings { discount: solving.settings.discount, tolerance: solving.settings.tolerance, max_states },
     )?;
@@ -107,7 +108,7 @@ pub(super) fn evaluate(Evaluate { policy: path, solving, episodes, seed }: &Eval
                 seed: seed.unwrap_or(usual.seed),
                 ..usual
             };
-            let tried = terminal::monitor().rollouts(&mut environment, &policy, &settings)?;
+            let tried = progress::monitor().rollouts(&mut environment, &policy, &settings)?;
             outputs.present(&tried, &[]).map(|()| Exit::Done)
         }
         Problem::Model(_) if episodes.is_some() || seed.is_some() => {

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use glie::{Labels, Policy, Result};
 
-use crate::read::in_file;
+use crate::output::Output;
+use crate::read::{Source, TableSettings, in_file};
+use crate::tables;
 use crate::write::Format;
-use crate::{Output, Source, TableSettings, tables};
 
 /// Refuses beforehand what the output cannot hold. `perceives` says whether the policy will have bins or tiles.
 #[doc(hidden)]
@@ -75,8 +76,4 @@ pub fn read_policy(source: Source, settings: &TableSettings) -> Result<Policy> {
         return Ok(policy);
     }
     table::read(source, &TableSettings { columns: settings.columns.clone(), ..TableSettings::default() })
-}
-
-fn with_known_values(policy: Policy, values: Vec<f64>) -> Policy {
-    if values.iter().all(|value| value.is_nan()) { policy } else { policy.with_values(values) }
 }

@@ -11,9 +11,11 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::KeyValue;
 use serde::{Deserialize, Serialize};
 
-use super::with_known_values;
+use super::table::with_known_values;
+use crate::output::Output;
 use crate::read::{first_bytes, guarded, in_file, open};
-use crate::{Column, Output, Table, tables};
+use crate::table::{Column, Table};
+use crate::tables;
 
 const KEY: &str = "glie";
 /// Raise this, with a migration from the one before, whenever the file changes shape.

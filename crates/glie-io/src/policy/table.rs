@@ -3,10 +3,8 @@
 use glie::policy::Entry;
 use glie::{Error, Label, Labels, Model, Monitor, Policy, Result};
 
-use super::with_known_values;
 use crate::model::renumber;
-use crate::read::{Header, OpenTable, Places, Purpose, Role};
-use crate::{Source, TableSettings};
+use crate::read::{Header, OpenTable, Places, Purpose, Role, Source, TableSettings};
 
 pub(super) fn read(source: Source, settings: &TableSettings) -> Result<Policy> {
     let mut table = OpenTable::new(source, Purpose::Policy, settings)?;
@@ -90,4 +88,8 @@ fn as_tuples(labels: Labels) -> Labels {
         Some(Label::Tuple(parts.collect::<Option<_>>()?)).filter(|tuple| tuple.to_string() == **text)
     };
     if labels.is_range() { labels } else { labels.iter().map(|label| tuple(&label).unwrap_or(label)).collect() }
+}
+
+pub(super) fn with_known_values(policy: Policy, values: Vec<f64>) -> Policy {
+    if values.iter().all(|value| value.is_nan()) { policy } else { policy.with_values(values) }
 }

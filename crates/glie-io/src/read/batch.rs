@@ -2,11 +2,13 @@
 
 use std::hash::BuildHasher;
 
-use glie::slips::is_missing;
+use glie::Error;
+use glie::typos::is_missing;
 
 use super::cell::{Numbers, parse_date, parse_flag};
 use super::dictionary::{Coder, Dictionary, JOINER, NewLabels};
-use super::header::{Header, Purpose, Role};
+use super::header::Header;
+use super::role::{Purpose, Role};
 
 /// Cells of text are converted this many at a time, a column at a time, so that lookups overlap.
 pub(super) const GROUP: usize = 256;
@@ -251,5 +253,12 @@ impl Batch {
 
     pub fn flags(&self, role: Role) -> Option<&[bool]> {
         Some(&self.flags[role as usize][..]).filter(|column| !column.is_empty())
+    }
+}
+
+impl Fault {
+    pub fn at(self, place: &Place, header: &Header) -> Error {
+        let column = self.role.map_or(String::new(), |role| format!(", column '{}'", header.name_of(role)));
+        Error::Invalid(format!("{}{column}: {}", place.of(self.row), self.message))
     }
 }

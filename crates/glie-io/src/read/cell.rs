@@ -2,7 +2,7 @@
 
 use glie::text::{parse_number, shortened};
 
-use super::Decimal;
+use super::settings::Decimal;
 
 /// What is known of a table's decimal mark.
 #[derive(Clone, Copy, Debug)]

@@ -8,10 +8,12 @@ use glie::{Error, Result};
 
 use super::batch::{Dictionaries, Filled, Filler, Place};
 use super::cell::Numbers;
-use super::header::{Header, Purpose};
+use super::header::Header;
+use super::reader::{Piece, Reader};
+use super::role::Purpose;
+use super::settings::TableSettings;
 use super::typed::{Cells, add};
-use super::{Piece, Reader, TableSettings};
-use crate::{Column, Table};
+use crate::table::{Column, Table};
 
 const ROWS_AT_ONCE: usize = 1 << 18;
 

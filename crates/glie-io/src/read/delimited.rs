@@ -9,8 +9,10 @@ use wide::u8x16;
 use super::batch::{Dictionaries, Fault, Filled, Filler, GROUP, Place};
 use super::cell::Numbers;
 use super::dictionary::ENCODING_ADVICE;
-use super::header::{HEADER_ROWS, Header, Purpose, Role, likeness};
-use super::{Piece, Reader, TableSettings};
+use super::header::{HEADER_ROWS, Header};
+use super::reader::{Piece, Reader};
+use super::role::{Purpose, Role, likeness};
+use super::settings::TableSettings;
 use crate::limits;
 
 const BLOCK: usize = 1 << 20;

@@ -194,7 +194,7 @@ impl Dictionary {
             return;
         }
         let add = |(key, label): (Key, Label)| {
-            let is_missing = matches!(&label, Label::Text(text) if glie::slips::is_missing(text));
+            let is_missing = matches!(&label, Label::Text(text) if glie::typos::is_missing(text));
             self.has_text |= !is_missing && label.number().is_none();
             let (code, is_new) = self.labels.insert_full(label);
             let code = code as u32;

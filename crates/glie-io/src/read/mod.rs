@@ -1,5 +1,6 @@
 //! Reading a table of any format in batches, on several threads.
 
+mod assign;
 mod batch;
 mod cell;
 mod columnar;
@@ -9,6 +10,9 @@ pub(crate) mod foreign;
 mod header;
 mod input;
 mod parquet;
+mod reader;
+mod role;
+mod settings;
 mod sheet;
 mod suspects;
 mod typed;
@@ -18,19 +22,21 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatchReader;
-use glie::{Error, Model, Monitor, Result, Settings, invalid, threads};
-use indexmap::IndexMap;
+use glie::{Error, Model, Monitor, Result, invalid, threads};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use self::batch::{Batch, Dictionaries, Place};
-use self::batch::{Fault, Filled};
-pub(crate) use self::header::{Header, Role, names_a_role};
-pub use self::header::{Purpose, columns_by_role};
+use self::batch::{Batch, Dictionaries, Fault, Place};
 use self::input::decoded;
+use self::reader::Reader;
+use crate::table::Table;
+
+pub use self::assign::columns_by_role;
+pub(crate) use self::header::Header;
 pub(crate) use self::input::{can_peek, first_bytes, in_file, is_standard, open, read_head, read_text};
 pub(crate) use self::parquet::guarded;
-use crate::Table;
+pub use self::role::Purpose;
+pub(crate) use self::role::{Role, names_a_role};
+pub use self::settings::{Decimal, TableSettings};
 
 const NO_SHEETS: &str = "this is not a workbook, so it has no sheets; leave the sheet out";
 
@@ -47,54 +53,6 @@ pub enum Source {
 impl From<&Path> for Source {
     fn from(path: &Path) -> Self {
         Self::File(path.into())
-    }
-}
-
-/// The decimal mark of a text table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decimal {
-    /// Go by the numbers, and refuse one that could be read either way.
-    #[default]
-    Auto,
-    /// `1,234.5`.
-    Point,
-    /// `1.234,5`.
-    Comma,
-}
-
-/// How to read a table that does not explain itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TableSettings {
-    /// The columns that play a role, such as `state`. Several make up one state, and none leaves the role out.
-    /// Those under `ignore` play none, whatever their names suggest.
-    pub columns: IndexMap<String, Vec<String>>,
-    /// The decimal mark.
-    pub decimal: Decimal,
-    /// The sheet of a workbook.
-    pub sheet: Option<String>,
-}
-
-impl Settings for TableSettings {}
-
-/// Some rows, ready for any thread to decode.
-type Piece = Box<dyn FnOnce(&Dictionaries) -> Result<Filled> + Send>;
-
-trait Reader: Send {
-    fn header(&self) -> &Header;
-    fn next_piece(&mut self) -> Result<Option<Piece>>;
-
-    /// About how many rows there are, or 0 if that is not known.
-    fn expected_rows(&self) -> usize {
-        0
-    }
-}
-
-impl Fault {
-    fn at(self, place: &Place, header: &Header) -> Error {
-        let column = self.role.map_or(String::new(), |role| format!(", column '{}'", header.name_of(role)));
-        Error::Invalid(format!("{}{column}: {}", place.of(self.row), self.message))
     }
 }
 
@@ -129,7 +87,7 @@ impl OpenTable {
                         "Parquet and workbooks cannot be read from a pipe by its name; give - and send it to standard input"
                     )
                 }
-                [b'P', b'K', 3, 4, ..] => return Ok(Box::new(workbook::open(open(path)?, purpose, settings)?)),
+                [b'P', b'K', 3, 4, ..] => return Ok(Box::new(workbook::read(open(path)?, purpose, settings)?)),
                 head if let Some(advice) = foreign::by_first_bytes(head) => invalid!("{advice}"),
                 _ if settings.sheet.is_some() => invalid!("{NO_SHEETS}"),
                 [b'P', b'A', b'R', b'1', ..] => return Ok(Box::new(parquet::Parquet::new(path, purpose, settings)?)),

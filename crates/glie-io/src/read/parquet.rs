@@ -9,9 +9,12 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
 use super::columnar::{Layout, field_names};
-use super::header::{Header, Purpose};
+use super::header::Header;
+use super::input::{is_standard, open};
+use super::reader::{Piece, Reader};
+use super::role::Purpose;
+use super::settings::TableSettings;
 use super::typed::Cells;
-use super::{Piece, Reader, TableSettings, is_standard, open};
 
 const ROWS_AT_ONCE: usize = 1 << 20;
 

@@ -1,6 +1,7 @@
 //! Columns that have no role, but whose names suggest that leaving them out would change the problem.
 
-use super::header::{Header, Purpose, Role, without_unit};
+use super::header::Header;
+use super::role::{Purpose, Role, without_unit};
 
 /// Words that add nothing to what a name suggests.
 const FILLERS: &[&str] = &[

@@ -12,8 +12,8 @@ use glie::{Label, Model};
 
 use super::batch::{Fault, Filler, GROUP, must_be_filled};
 use super::dictionary::Coder;
-use super::header::Role;
-use crate::Column;
+use super::role::Role;
+use crate::table::Column;
 
 type Outcome<T> = std::result::Result<T, Fault>;
 

@@ -8,13 +8,16 @@ use glie::{Error, Result, invalid, unknown_name};
 
 use super::batch::{Dictionaries, Fault, Filled, Filler, Place};
 use super::cell::Numbers;
-use super::header::{HEADER_ROWS, Header, Purpose, Role, likeness, names_a_role};
+use super::foreign;
+use super::header::{HEADER_ROWS, Header};
+use super::reader::{Piece, Reader};
+use super::role::{Purpose, Role, likeness, names_a_role};
+use super::settings::TableSettings;
 use super::sheet::{Cell, Sheet, damaged};
-use super::{Piece, Reader, TableSettings, foreign};
 use crate::limits;
 
 /// Reads the sheet that the settings name, or else the only one that has the columns.
-pub(super) fn open(file: File, purpose: Purpose, settings: &TableSettings) -> Result<SheetTable> {
+pub(super) fn read(file: File, purpose: Purpose, settings: &TableSettings) -> Result<SheetTable> {
     let mut archive = zip::ZipArchive::new(BufReader::new(&file)).map_err(damaged)?;
     let entries: Vec<_> = archive.file_names().flatten().map(String::from).collect();
     if let Some(advice) = foreign::by_entries(&entries) {

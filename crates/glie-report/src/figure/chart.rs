@@ -9,7 +9,7 @@ use kuva::render::layout::Layout;
 use kuva::render::plots::Plot;
 use kuva::render::render::{Primitive, Scene, render_multiple};
 
-use super::{COLOURS, FONT, WIDTH, literal, tick};
+use super::scene::{COLOURS, FONT, WIDTH, literal, tick};
 
 const MOST_POINTS: usize = 500;
 const GREY: &str = "#6b7480";

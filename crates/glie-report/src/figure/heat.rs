@@ -5,7 +5,7 @@ use kuva::plot::ColorMap;
 use kuva::render::color::Color;
 use kuva::render::render::{Primitive, Scene, TextAnchor};
 
-use super::{COLOURS, FONT, INK, WIDTH, literal, tick};
+use super::scene::{COLOURS, FONT, INK, WIDTH, literal, tick};
 
 const TEXT: u32 = 13;
 /// About how wide one character is.

@@ -5,10 +5,11 @@ use glie::settings::Named;
 use glie::text::{count, counted, digits, percent};
 use glie::{Fit, Model, Settings};
 
-use super::{as_precise, interval, value_name, worth};
-use crate::figure::chart::intervals;
+use super::words::{as_precise, interval, value_name, worth};
+use crate::describe::Describe;
+use crate::figure::{Figure, intervals};
 use crate::states::View;
-use crate::{Describe, Figure, Listing, Summary};
+use crate::summary::{Listing, Summary};
 
 fn changes(fit: &Fit) -> impl Iterator<Item = &Advice> + Clone {
     fit.advice.iter().filter(|advice| advice.action.is_some() && advice.gain != 0.0)

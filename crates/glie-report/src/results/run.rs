@@ -5,10 +5,11 @@ use glie::settings::Named;
 use glie::text::{counted, digits, number, percent};
 use glie::{Run, Settings};
 
-use super::{as_precise, interval, value_name, worth};
-use crate::figure::chart::Chart;
+use super::words::{as_precise, interval, value_name, worth};
+use crate::describe::Describe;
+use crate::figure::{Chart, Figure};
 use crate::states::View;
-use crate::{Describe, Figure, Summary};
+use crate::summary::Summary;
 
 fn view(run: &Run) -> View<'_> {
     let visits = (0..run.states().len()).map(|state| run.pairs(state).iter().map(|pair| pair.visits as f64).sum());

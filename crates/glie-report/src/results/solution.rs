@@ -2,13 +2,14 @@
 
 use glie::settings::Named;
 use glie::solve::Status;
-use glie::text::{self, counted, number, percent};
-use glie::{Criterion, Method, Monitor, Plan, Policy, Settings, Solution, SolveSettings};
+use glie::text::{counted, number, percent};
+use glie::{Criterion, Method, Monitor, Plan, Policy, Settings, Solution, SolveSettings, text};
 
-use super::{value_name, worth};
-use crate::figure::chart::Chart;
+use super::words::{value_name, worth};
+use crate::describe::Describe;
+use crate::figure::{Chart, Figure};
 use crate::states::View;
-use crate::{Describe, Figure, Listing, Summary};
+use crate::summary::{Listing, Summary};
 
 /// Beyond this many transitions, working out what a policy leads to would slow the summary down.
 const OUTLOOK_TRANSITIONS: u64 = 2_000_000;

@@ -6,9 +6,10 @@ use glie::settings::Named;
 use glie::text::{count, counted, digits, number, percent};
 use glie::{Settings, Study};
 
-use super::{as_precise, interval, value_name};
-use crate::figure::chart::{Chart, Row, intervals};
-use crate::{Describe, Figure, Listing, Summary};
+use super::words::{as_precise, interval, value_name};
+use crate::describe::Describe;
+use crate::figure::{Chart, Figure, Row, intervals};
+use crate::summary::{Listing, Summary};
 
 fn finals(study: &Study) -> impl Iterator<Item = &Standing> + Clone {
     study.standings.iter().filter(|standing| standing.is_final && standing.trials > 0)

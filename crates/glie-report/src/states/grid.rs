@@ -2,9 +2,8 @@
 
 use glie::problems::Layout;
 
-use super::{LOG_VISITS, MOST_CELLS, VISITS, View};
-use crate::Figure;
-use crate::figure::heat::{Axis, Cell, Heat, Scale};
+use super::view::{LOG_VISITS, MOST_CELLS, VISITS, View};
+use crate::figure::{Axis, Cell, Figure, Heat, Scale};
 
 const TERMINAL_COLUMNS: usize = 50;
 

@@ -1,9 +1,7 @@
 //! States that are numbers.
 
-use super::View;
-use crate::Figure;
-use crate::figure::chart::Chart;
-use crate::figure::heat::Scale;
+use super::view::View;
+use crate::figure::{Chart, Figure, Scale};
 
 impl View<'_> {
     pub(super) fn line_figures(&self) -> Vec<Figure> {

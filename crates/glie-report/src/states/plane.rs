@@ -6,9 +6,8 @@ use glie::Label;
 use glie::learn::Bins;
 use glie::text::{digits, number};
 
-use super::{LOG_VISITS, MOST_CELLS, VISITS, View};
-use crate::Figure;
-use crate::figure::heat::{Axis, Cell, Heat, Scale};
+use super::view::{LOG_VISITS, MOST_CELLS, VISITS, View};
+use crate::figure::{Axis, Cell, Figure, Heat, Scale};
 
 /// Two variables, with the state in each cell, row by row.
 pub(super) struct Plane {

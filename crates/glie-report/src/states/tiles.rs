@@ -3,9 +3,8 @@
 use glie::learn::Tiles;
 use glie::text::digits;
 
-use super::View;
-use crate::Figure;
-use crate::figure::heat::{Axis, Cell, Heat, Scale};
+use super::view::View;
+use crate::figure::{Axis, Cell, Figure, Heat, Scale};
 
 const SLICE_CELLS: usize = 32;
 

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::trial::{Task, Trial};
-use crate::learn::recipe::Recipe;
-use crate::settings::{self, Named, Settings, as_typed};
-use crate::{AgentKind, Error, LearnSettings, Result, invalid, limits};
+use crate::learn::{AgentKind, LearnSettings, Resolved};
+use crate::support::{Error, Named, Result, Settings, as_typed, invalid, limits, settings};
 
 /// Each agent's settings, by its name in the study. A list of values for any setting makes a grid. A name such
 /// as `sarsa` chooses that kind of agent, unless the setting `agent` says otherwise.
@@ -19,7 +18,7 @@ pub type Agents = IndexMap<String, Named>;
 #[serde(default, deny_unknown_fields)]
 pub struct StudySettings {
     /// How many seeds each setting runs with, counting up from --seed [default: 20]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::text::parse_count, default_value_t = Self::default().seeds, hide_default_value = true))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, default_value_t = Self::default().seeds, hide_default_value = true))]
     #[serde(deserialize_with = "settings::count")]
     pub seeds: u64,
     /// The share of the way from the random policy to the best one that counts as having learned
@@ -99,7 +98,10 @@ impl Design {
         let known: Vec<_> =
             own_names.keys().cloned().chain(LearnSettings::default().to_named().keys().cloned()).collect();
         if let Some(name) = shared.keys().find(|name| !known.contains(name)) {
-            invalid!("{}", crate::unknown_name("setting", name, &known.iter().map(String::as_str).collect::<Vec<_>>()));
+            invalid!(
+                "{}",
+                crate::support::unknown_name("setting", name, &known.iter().map(String::as_str).collect::<Vec<_>>())
+            );
         }
         let settings = StudySettings::from_named(&own)?;
         if agents.is_empty() || settings.seeds == 0 || !(0.0..=1.0).contains(&settings.mark) {
@@ -211,7 +213,7 @@ fn grid(agent: &str, named: &Named) -> Result<Vec<Arm>> {
     let arm = |(named, varied)| {
         let settings = LearnSettings::from_named(&named)?;
         // A setting that can never work is refused before any trial runs.
-        Recipe::new(&settings, Some(1.0), None, true)?;
+        Resolved::new(&settings, Some(1.0), None, true)?;
         Ok(Arm { agent: agent.into(), varied, settings })
     };
     points.into_iter().map(arm).collect()

@@ -1,13 +1,17 @@
 //! Agents, settings and seeds, compared fairly.
 
 mod design;
+mod runner;
 mod study;
 mod trial;
 
 pub use self::design::{Agents, Arm, Design, StudySettings};
+pub use self::runner::Done;
 pub use self::study::{Comparison, Estimate, Standing, Study};
-pub use self::trial::{Done, Outcome, Task, Trial};
-use crate::{Environment, Model, Monitor, Result};
+pub use self::trial::{Outcome, Task, Trial};
+use crate::env::Environment;
+use crate::model::Model;
+use crate::support::{Monitor, Result};
 
 /// Runs a study on a model, on all threads.
 ///

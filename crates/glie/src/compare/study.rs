@@ -4,10 +4,10 @@ use std::cmp::Ordering::Equal;
 
 use serde::{Deserialize, Serialize};
 
-use super::design::finished;
-use super::{Design, Outcome, Trial};
+use super::design::{Design, finished};
+use super::trial::{Outcome, Trial};
 use crate::learn::CurvePoint;
-use crate::statistics::{bootstrap, mean, median, ranks_higher, student};
+use crate::support::{bootstrap, mean, median, ranks_higher, student};
 
 /// A statistic over seeds, with a 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,7 +119,7 @@ impl Design {
         let compared = pairs.clone().count();
         let compare = |(ahead, behind): (usize, usize)| {
             let (first, second) = (merits(finals[ahead].1), merits(finals[behind].1));
-            let (value, low, high) = crate::statistics::difference(&first, &second, compared);
+            let (value, low, high) = crate::support::difference(&first, &second, compared);
             let noise: f64 = [ahead, behind]
                 .iter()
                 .flat_map(|&side| outcomes(finals[side].1).filter_map(|outcome| outcome.score))

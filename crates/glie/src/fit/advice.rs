@@ -1,17 +1,11 @@
 //! What the log says about each state, in figures that add up to those of the whole.
 
-use super::Advice;
 use super::assessment::{Assessment, reliability};
 use super::checks::Case;
 use super::data::Record;
-use super::planning::Planner;
-use crate::jagged::NONE;
-
-/// The pair with the highest of `weights` in a state that has a choice, and the first of those.
-pub(super) fn likeliest(planner: &Planner, weights: &[f64], state: usize) -> Option<usize> {
-    let pairs = planner.model.pairs(state).filter(|&pair| planner.model.action[pair] != NONE && weights[pair] > 0.0);
-    pairs.rev().max_by(|&a, &b| weights[a].total_cmp(&weights[b]))
-}
+use super::planning::{Planner, likeliest};
+use super::result::Advice;
+use crate::support::NONE;
 
 /// By the performance difference lemma, the improvement is the sum over states of the policy's visits times its
 /// advantage over the baseline. On the rows that chose it those are too rosy, so they are brought to the honest total.

@@ -1,12 +1,14 @@
 //! A policy's value and improvement with their intervals, under one reading of the log.
 
-use super::choice::Chooser;
+use super::choice::PolicyChooser;
 use super::estimate::Estimator;
-use super::given::{self, Agreement};
+use super::given;
+use super::given::Agreement;
 use super::margins::Margins;
-use super::planning::{Plan, Planner, Staged, Valuation};
-use super::{Baseline, FitMethod, FitSettings};
-use crate::{Monitor, Policy, Result};
+use super::planning::{Planner, Staged, StagedPolicy, Valuation};
+use super::settings::{Baseline, FitMethod, FitSettings};
+use crate::policy::Policy;
+use crate::support::{Monitor, Result};
 
 /// A number with a 95% interval, in rewards.
 #[derive(Clone, Copy)]
@@ -16,8 +18,8 @@ pub(super) struct Bounded {
 }
 
 pub(super) struct Assessment {
-    pub plan: Plan,
-    pub baseline_plan: Plan,
+    pub plan: StagedPolicy,
+    pub baseline_plan: StagedPolicy,
     pub value: Bounded,
     pub improvement: Bounded,
     /// Whether more of the value's interval is due to guesses than to sampling.
@@ -44,7 +46,7 @@ impl Assessment {
         let (model, all) = (planner.model, &planner.model.data().all);
         let (estimator, logged) = Estimator::new(planner, settings.worst_loss, monitor);
         monitor.check()?;
-        let chooser = Chooser::new(planner, &estimator.logged, settings.worst_loss);
+        let chooser = PolicyChooser::new(planner, &estimator.logged, settings.worst_loss);
         let plan = match given {
             Some(policy) => given::plan_of(policy, planner)?,
             None => chooser.choose(all, settings.method, monitor),

@@ -1,10 +1,10 @@
 //! Asks the log whether the assumptions hold.
 
 use super::data::Record;
-use super::independence::{Observation, p_value};
+use super::independence::{Datum, p_value};
 use super::log::Log;
-use super::{Check, Finding};
-use crate::jagged::NONE;
+use super::result::{Check, Finding};
+use crate::support::NONE;
 
 /// Eight tests at this level raise a false alarm in at most 2% of sound logs, which leaves room for their normal
 /// approximation to be poor on thin ones.
@@ -46,7 +46,7 @@ pub(super) fn checks(log: &Log, cases: &[Case], has_alternatives: bool) -> Vec<C
 fn predicts_outcome(cases: &[Case], level: impl Fn(&Case) -> Option<[u32; 3]>) -> Option<f64> {
     let observe = |case: &Case| {
         let (block, outcome) = (case.block, case.target.filter(|_| case.record.count == 1.0)?);
-        Some(Observation { block, stratum: case.pair, level: level(case)?, outcome })
+        Some(Datum { block, stratum: case.pair, level: level(case)?, outcome })
     };
     p_value(&cases.iter().filter_map(observe).collect::<Vec<_>>())
 }
@@ -58,7 +58,7 @@ fn predicts_action(cases: &[Case], level: impl Fn(&Case) -> Option<u32>) -> Opti
         let level = [level(case).filter(|_| record.key[1] != NONE && record.count == 1.0)?, advised, 0];
         // Weighted by its propensity, each action is as common at one level as at any other.
         let outcome = if record.propensity.is_nan() { agreement } else { agreement / record.propensity };
-        Some(Observation { block: case.block, stratum: record.key[0], level, outcome })
+        Some(Datum { block: case.block, stratum: record.key[0], level, outcome })
     };
     p_value(&cases.iter().filter_map(observe).collect::<Vec<_>>())
 }

@@ -3,22 +3,22 @@
 //! Each pair gets a little more than one row that went badly. That is a Dirichlet prior with its mass on a bad outcome,
 //! and it fades as 1/n, so it only decides between pairs that the log hardly tells apart.
 
-use super::FitMethod;
-use super::empirical::Sample;
-use super::planning::{Plan, Planner, PseudoRows, Staged};
-use crate::Monitor;
+use super::empirical::Subsample;
+use super::planning::{Planner, PseudoRows, Staged, StagedPolicy};
+use super::settings::FitMethod;
+use crate::support::Monitor;
 
 const CAUTIOUS_ROWS: f64 = 1.5;
 /// So few change no value. They settle ties for the pair with more rows, and make every plan end.
 const PLAIN_ROWS: f64 = 1e-7;
 
-pub(super) struct Chooser<'a> {
+pub(super) struct PolicyChooser<'a> {
     planner: &'a Planner<'a>,
     /// What a row that went badly is worth in each state.
     floors: Staged,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> PolicyChooser<'a> {
     /// The floor is the worst outcome that the log shows from the start on. But one outlier should only count against its
     /// own state, so no other falls further below its value than twice what the median row's state has shown.
     pub fn new(planner: &'a Planner, logged: &Staged, worst_loss: Option<f64>) -> Self {
@@ -47,7 +47,7 @@ impl<'a> Chooser<'a> {
         Self { planner, floors }
     }
 
-    pub fn choose(&self, sample: &Sample, method: FitMethod, monitor: &mut Monitor) -> Plan {
+    pub fn choose(&self, sample: &Subsample, method: FitMethod, monitor: &mut Monitor) -> StagedPolicy {
         let planner = self.planner;
         if method == FitMethod::Cautious {
             return planner.best(sample, PseudoRows { count: CAUTIOUS_ROWS, worth: &self.floors }, monitor);

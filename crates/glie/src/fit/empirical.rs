@@ -7,15 +7,14 @@ use std::ops::Range;
 use super::data::{CUT, GROUPS, Tally, UNMARKED};
 use super::log::Log;
 use super::stops::Reading;
-use crate::jagged::{Jagged, NONE, span};
-use crate::model::Rows;
-use crate::{Model, Result, invalid};
+use crate::model::{Model, Rows};
+use crate::support::{Jagged, NONE, Result, invalid, span};
 
 /// With no row that shows where it goes on to, a pair is only known if it ends this many times as often as not.
 const SURE_ENDING: f64 = 20.0;
 
 /// Some or all of the rows: each outcome's count and mean reward, and each pair's count.
-pub(super) struct Sample {
+pub(super) struct Subsample {
     pub count: Vec<f64>,
     pub reward: Vec<f64>,
     pub tries: Vec<f64>,
@@ -25,7 +24,7 @@ pub(super) struct Sample {
 pub(super) struct Data<'a> {
     pub tallies: Vec<&'a Tally>,
     pub scale: Vec<f64>,
-    pub all: Sample,
+    pub all: Subsample,
 }
 
 /// State -> pairs -> outcomes.
@@ -98,7 +97,7 @@ impl<'a> Empirical<'a> {
                 scale[outcomes].iter_mut().for_each(|scale| *scale *= tries.map_or(1.0, |tries| tries[pair] / total));
             }
             let cells = tallies.iter().zip(&scale).map(|(tally, scale)| (scale * tally.count, sign * tally.mean()));
-            Data { all: Sample::new(cells, &first_outcome), tallies, scale }
+            Data { all: Subsample::new(cells, &first_outcome), tallies, scale }
         };
         let logged = data(&log.tallies, None);
         let weighted = (!log.weighted.is_empty()).then(|| data(&log.weighted, Some(&logged.all.tries)));
@@ -130,7 +129,7 @@ impl<'a> Empirical<'a> {
         }
         let trapped: Vec<_> =
             (0..end).filter(|&state| !can_end[state]).flat_map(|state| self.outcomes_from(state)).collect();
-        let Sample { count, reward, .. } = &self.logged.all;
+        let Subsample { count, reward, .. } = &self.logged.all;
         let paid: f64 = trapped.iter().filter(|&&at| reward[at] != 0.0).map(|&at| count[at]).sum();
         if paid > self.log.counts.episodes.longest.0 || (paid > 0.0 && !has_endings) {
             invalid!(
@@ -153,7 +152,7 @@ impl<'a> Empirical<'a> {
 
     /// The mean reward and the share of endings over the rows of some actions.
     fn average_step(&self, is_taken: impl Fn(u32) -> bool) -> (f64, f64) {
-        let (Sample { count, reward, .. }, mut totals) = (&self.data().all, [0.0; 3]);
+        let (Subsample { count, reward, .. }, mut totals) = (&self.data().all, [0.0; 3]);
         for at in
             (0..self.action.len()).filter(|&pair| is_taken(self.action[pair])).flat_map(|pair| self.outcomes(pair))
         {
@@ -194,32 +193,32 @@ impl<'a> Empirical<'a> {
         self.first_outcome[pairs.start] as usize..self.first_outcome[pairs.end] as usize
     }
 
-    pub fn has_rows(&self, sample: &Sample, state: usize) -> bool {
+    pub fn has_rows(&self, sample: &Subsample, state: usize) -> bool {
         sample.tries[self.pairs(state)].iter().any(|&tries| tries > 0.0)
     }
 
     /// The rows of the chosen groups.
-    pub fn sample(&self, chosen: [bool; GROUPS]) -> Sample {
+    pub fn sample(&self, chosen: [bool; GROUPS]) -> Subsample {
         let (data, chosen) = (self.data(), chosen.map(|is_chosen| if is_chosen { u8::MAX } else { 0 }));
         let cell = |(tally, scale): (&&Tally, &f64)| {
             let (rows, reward) = tally.within(&chosen);
             (scale * rows, self.sign * reward)
         };
-        Sample::new(data.tallies.iter().zip(&data.scale).map(cell), &self.first_outcome)
+        Subsample::new(data.tallies.iter().zip(&data.scale).map(cell), &self.first_outcome)
     }
 
     /// The rows that are not in `part`.
-    pub fn rest(&self, part: &Sample) -> Sample {
+    pub fn rest(&self, part: &Subsample) -> Subsample {
         let all = &self.data().all;
         let cell = |at: usize| match all.count[at] - part.count[at] {
             rows if rows <= 1e-12 * all.count[at] => (0.0, all.reward[at]),
             rows => (rows, all.reward[at] + part.count[at] * (all.reward[at] - part.reward[at]) / rows),
         };
-        Sample::new((0..self.next.len()).map(cell), &self.first_outcome)
+        Subsample::new((0..self.next.len()).map(cell), &self.first_outcome)
     }
 
     /// For each pair, a share of its rows in `part`, and a number of rows that are mixed as all of its rows are.
-    pub fn blend(&self, part: &Sample, shares: impl Iterator<Item = (f64, f64)>) -> Sample {
+    pub fn blend(&self, part: &Subsample, shares: impl Iterator<Item = (f64, f64)>) -> Subsample {
         let all = &self.data().all;
         let cells = shares.enumerate().flat_map(|(pair, (share, rows))| {
             self.outcomes(pair).map(move |at| {
@@ -227,12 +226,12 @@ impl<'a> Empirical<'a> {
                 (own + added, all.reward[at] + own / (own + added) * (part.reward[at] - all.reward[at]))
             })
         });
-        Sample::new(cells, &self.first_outcome)
+        Subsample::new(cells, &self.first_outcome)
     }
 
     /// The sum of r + γV(s') over the rows of a pair.
     #[inline]
-    pub fn targets(&self, sample: &Sample, pair: usize, discount: f64, values: &[f64]) -> f64 {
+    pub fn targets(&self, sample: &Subsample, pair: usize, discount: f64, values: &[f64]) -> f64 {
         let target = |at: usize| sample.count[at] * (sample.reward[at] + discount * values[self.next[at] as usize]);
         self.outcomes(pair).map(target).sum()
     }
@@ -250,7 +249,7 @@ impl<'a> Empirical<'a> {
 
     /// All the rows as a model with labels.
     pub fn model(&self, discount: f64) -> Result<Model> {
-        let (log, Sample { count, reward, tries }) = (self.log, &self.data().all);
+        let (log, Subsample { count, reward, tries }) = (self.log, &self.data().all);
         let mut is_entered: Vec<_> = log.start.iter().map(|&chance| chance > 0.0).chain([false]).collect();
         self.next.iter().for_each(|&next| is_entered[next as usize] = true);
         let mut rows = Rows::default();
@@ -275,7 +274,7 @@ impl<'a> Empirical<'a> {
     }
 }
 
-impl Sample {
+impl Subsample {
     fn new(cells: impl Iterator<Item = (f64, f64)>, first_outcome: &[u32]) -> Self {
         let (count, reward): (Vec<_>, Vec<_>) = cells.unzip();
         let tries = (0..first_outcome.len() - 1).map(|pair| count[span(first_outcome, pair)].iter().sum()).collect();

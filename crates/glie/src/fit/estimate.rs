@@ -1,13 +1,10 @@
 //! Estimating a value: on all the rows for a fixed policy, and cross-fitted for one that the rows chose.
 
-use super::empirical::Sample;
+use super::empirical::Subsample;
 use super::folds::{FOLDS, cross_fit};
 use super::influence::{Influence, Linearised};
-use super::planning::{Plan, Planner, Staged, Valuation};
-use crate::jagged::NONE;
-use crate::model::dynamics::dot;
-use crate::solve::extent::Extent;
-use crate::{Monitor, Result};
+use super::planning::{Planner, Staged, StagedPolicy, Valuation};
+use crate::support::{Extent, Monitor, NONE, Result, dot};
 
 /// A small log is split this many times, which averages out the luck of the split. A large one has little such luck.
 const MOST_REPEATS: usize = 12;
@@ -15,7 +12,7 @@ const REPEATED_TRANSITIONS: usize = 200_000;
 
 /// All in rewards.
 #[derive(Clone)]
-pub(super) struct Estimate {
+pub(super) struct OffPolicyEstimate {
     pub value: f64,
     /// The value of each state that the errors were measured with.
     pub values: Vec<f64>,
@@ -48,7 +45,7 @@ impl Unknown {
 pub(super) struct Estimator<'a> {
     pub planner: &'a Planner<'a>,
     /// What was done, and its values.
-    pub behaviour: Plan,
+    pub behaviour: StagedPolicy,
     pub logged: Staged,
     /// What a state with no rows may be worth: anything that a row leads to. An action that was never tried in its state
     /// may be as bad or as good as the rewards allow.
@@ -69,7 +66,7 @@ struct Fold {
 
 impl<'a> Estimator<'a> {
     /// Returns it with the estimate of what was done.
-    pub fn new(planner: &'a Planner, worst_loss: Option<f64>, monitor: &mut Monitor) -> (Self, Estimate) {
+    pub fn new(planner: &'a Planner, worst_loss: Option<f64>, monitor: &mut Monitor) -> (Self, OffPolicyEstimate) {
         let (model, sample) = (planner.model, &planner.model.logged.all);
         let plan = planner.behaviour(sample);
         let valuation =
@@ -78,12 +75,12 @@ impl<'a> Estimator<'a> {
         let own = Self { planner, behaviour: plan, logged: valuation.values.clone(), state_range, action_range };
         let (linear, unknown) = own.linearise((sample, sample), &own.behaviour, &valuation);
         let (values, influence) = (valuation.values.first().to_vec(), Influence::new(model, &linear, true));
-        (own, Estimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown })
+        (own, OffPolicyEstimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown })
     }
 
     /// What a plan is taken to be worth where it leaves what it has `seen`. An untried action is taken to be no different.
     /// In an unknown state it acts blindly, which is no better than what other rows show was done there.
-    fn beyond(&self, seen: &Sample, left: usize, state: usize) -> f64 {
+    fn beyond(&self, seen: &Subsample, left: usize, state: usize) -> f64 {
         let logged = self.logged.at(left)[state];
         if self.planner.model.has_rows(seen, state) { logged } else { logged.min(self.planner.unknown.at(left)[0]) }
     }
@@ -96,8 +93,8 @@ impl<'a> Estimator<'a> {
     /// `seen` has the rows of the states that the plan knows.
     fn linearise(
         &self,
-        (sample, seen): (&Sample, &Sample),
-        plan: &Plan,
+        (sample, seen): (&Subsample, &Subsample),
+        plan: &StagedPolicy,
         valuation: &Valuation,
     ) -> (Linearised, Unknown) {
         let mut unknown = Unknown::default();
@@ -115,7 +112,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// The value of a plan on the empirical model. For a plan that the rows did not choose, no estimate is sharper.
-    pub fn plug_in(&self, plan: &Plan, monitor: &mut Monitor) -> (Estimate, Valuation) {
+    pub fn plug_in(&self, plan: &StagedPolicy, monitor: &mut Monitor) -> (OffPolicyEstimate, Valuation) {
         let (model, sample) = (self.planner.model, &self.planner.model.data().all);
         let valuation = self.planner.evaluate(
             sample,
@@ -125,17 +122,20 @@ impl<'a> Estimator<'a> {
         );
         let (linear, unknown) = self.linearise((sample, sample), plan, &valuation);
         let (values, influence) = (valuation.values.first().to_vec(), Influence::new(model, &linear, false));
-        (Estimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown }, valuation)
+        (
+            OffPolicyEstimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown },
+            valuation,
+        )
     }
 
     /// The mean value of the plans that `choose` makes from most of the episodes, each judged on the rest. Returns it with
     /// what all the rows claim for those plans.
     pub fn cross_fitted(
         &self,
-        choose: impl Fn(&Sample, &mut Monitor) -> Plan + Sync,
+        choose: impl Fn(&Subsample, &mut Monitor) -> StagedPolicy + Sync,
         seed: u64,
         monitor: &mut Monitor,
-    ) -> Result<(Estimate, f64)> {
+    ) -> Result<(OffPolicyEstimate, f64)> {
         let model = self.planner.model;
         let size = model.next.len() * self.planner.horizon.unwrap_or(1);
         let repeats = (REPEATED_TRANSITIONS / size).clamp(2, MOST_REPEATS);
@@ -173,12 +173,12 @@ impl<'a> Estimator<'a> {
         let deviations =
             estimates.chunks(FOLDS).map(|folds| (folds.iter().sum::<f64>() / FOLDS as f64 - value).powi(2));
         let split_variance = deviations.sum::<f64>() / (repeats * (repeats - 1)) as f64;
-        Ok((Estimate { value, values, influence, split_variance, unknown }, claim))
+        Ok((OffPolicyEstimate { value, values, influence, split_variance, unknown }, claim))
     }
 
     /// Judges on `held` a plan that was chosen on `kept`. The rows that chose a pair have its luck in them, so they are kept
     /// out of its value, and out of the values and visits that lead to it.
-    fn fold(&self, mut plan: Plan, kept: &Sample, held: &Sample, monitor: &mut Monitor) -> Fold {
+    fn fold(&self, mut plan: StagedPolicy, kept: &Subsample, held: &Subsample, monitor: &mut Monitor) -> Fold {
         let (planner, model, all) = (self.planner, self.planner.model, &self.planner.model.data().all);
         let unseen = (0..model.states()).filter(|&state| !model.has_rows(kept, state));
         for pair in unseen.flat_map(|state| model.pairs(state)) {
@@ -227,7 +227,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// The start as the held-out episodes show it. They are one fold, yet have all the starts that `kept` never saw.
-    fn held_out_start(&self, kept: &Sample) -> Vec<f64> {
+    fn held_out_start(&self, kept: &Subsample) -> Vec<f64> {
         let log = self.planner.model.log;
         let is_unseen = |state: usize| {
             log.episodes.is_finite()
@@ -246,7 +246,7 @@ impl<'a> Estimator<'a> {
 
     /// A plan and a sample that together follow the held-out rows of `plan`'s pairs, each mixed with a pseudo-row of the
     /// logged behaviour. A pair whose few rows all led back to its own state would otherwise be visited for ever.
-    fn smoothed(&self, plan: &Plan, held: &Sample) -> (Plan, Sample) {
+    fn smoothed(&self, plan: &StagedPolicy, held: &Subsample) -> (StagedPolicy, Subsample) {
         let (model, behaviour) = (self.planner.model, self.behaviour.first());
         let smooth = |weights: &Vec<f64>| {
             let mut smoothed = weights.clone();

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::data::GROUPS;
-use crate::{Monitor, Result, Rng, threads};
+use crate::support::{Monitor, Result, Rng, threads};
 
 /// With more folds, the policies are nearer to that of the whole log, but their errors are more closely tied together.
 /// With three, averaging over repeats takes back about as much variance as those ties add.

@@ -2,17 +2,16 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::advice::likeliest;
-use super::empirical::{Empirical, Sample};
-use super::planning::{Plan, Planner, Staged};
-use crate::policy::Entry;
-use crate::slips::folded;
-use crate::text::counted;
-use crate::{Label, Labels, Model, Policy, Result, invalid};
+use super::empirical::{Empirical, Subsample};
+use super::planning::{Planner, Staged, StagedPolicy, likeliest};
+use crate::model::Model;
+use crate::policy::{Entry, Policy};
+use crate::space::{Label, Labels, folded};
+use crate::support::{Result, counted, invalid};
 
 /// The policy's chance of each pair in the log. Where it has no entry it takes its fallback, or if it has none, each of the
 /// state's logged actions alike.
-pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> Result<Plan> {
+pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> Result<StagedPolicy> {
     let (model, log) = (planner.model, planner.model.log);
     if policy.perception().is_some() {
         invalid!("a log can judge a policy over its own states, but not one over bins or tiles");
@@ -48,7 +47,7 @@ pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> Result<Plan> {
 }
 
 /// The action that the log took most often in each state.
-pub(super) fn usual_plan(planner: &Planner) -> Plan {
+pub(super) fn usual_plan(planner: &Planner) -> StagedPolicy {
     let (model, mut weights) = (planner.model, vec![0.0; planner.model.action.len()]);
     for state in 0..model.states() {
         let usual = likeliest(planner, &model.logged.all.tries, state).or(model.pairs(state).next());
@@ -65,7 +64,7 @@ impl Agreement {
         Self(vec![true; states])
     }
 
-    fn between(model: &Empirical, plan: &Plan, other: &Plan) -> Self {
+    fn between(model: &Empirical, plan: &StagedPolicy, other: &StagedPolicy) -> Self {
         let agrees = |state: usize| {
             model.pairs(state).len() < 2 || plan.first()[model.pairs(state)] == other.first()[model.pairs(state)]
         };
@@ -80,7 +79,11 @@ impl Agreement {
     ///
     /// The choice from half of the rows is as far from that of all as that is from the best policy. So even the best
     /// policy, made without this log, would differ in about as many states.
-    pub fn if_suspect(model: &Empirical, plan: &Plan, mut choose: impl FnMut(&Sample) -> Plan) -> Option<Self> {
+    pub fn if_suspect(
+        model: &Empirical,
+        plan: &StagedPolicy,
+        mut choose: impl FnMut(&Subsample) -> StagedPolicy,
+    ) -> Option<Self> {
         let (chosen, half) = (choose(&model.data().all), model.sample(std::array::from_fn(|group| group % 2 == 0)));
         let halves = [&half, &model.rest(&half)].map(|half| Self::between(model, &choose(half), &chosen).differences());
         let (own, expected) = (Self::between(model, plan, &chosen), (halves[0] + halves[1]) as f64 / 2.0);
@@ -88,7 +91,7 @@ impl Agreement {
     }
 
     /// `chosen` where they agree, and `plan` elsewhere.
-    pub fn mix(&self, planner: &Planner, plan: &Plan, mut chosen: Plan) -> Plan {
+    pub fn mix(&self, planner: &Planner, plan: &StagedPolicy, mut chosen: StagedPolicy) -> StagedPolicy {
         for state in (0..self.0.len()).filter(|&state| !self.0[state]) {
             let pairs = planner.model.pairs(state);
             for (left, weights) in chosen.0.iter_mut().enumerate() {

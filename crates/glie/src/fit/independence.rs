@@ -11,7 +11,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 const FEWEST_BLOCKS: usize = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct Observation {
+pub(super) struct Datum {
     /// Rows of one block are together, and may depend on each other. Its lowest bit is as good as a coin.
     pub block: u32,
     pub stratum: u32,
@@ -28,9 +28,9 @@ struct Sums {
 }
 
 /// The p-value of the feature predicting nothing, if there are rows enough to tell.
-pub(super) fn p_value(rows: &[Observation]) -> Option<f64> {
+pub(super) fn p_value(rows: &[Datum]) -> Option<f64> {
     let mut levels = HashMap::default();
-    let numbered = |row: &Observation| {
+    let numbered = |row: &Datum| {
         let next = levels.len();
         (*row, *levels.entry(row.level).or_insert(next))
     };
@@ -40,15 +40,11 @@ pub(super) fn p_value(rows: &[Observation]) -> Option<f64> {
     Some(Normal::standard().sf(0.5 * (score(&even, &odd, sizes)? + score(&odd, &even, sizes)?)))
 }
 
-fn score(
-    learning: &[(Observation, usize)],
-    testing: &[(Observation, usize)],
-    (strata, levels): (usize, usize),
-) -> Option<f64> {
+fn score(learning: &[(Datum, usize)], testing: &[(Datum, usize)], (strata, levels): (usize, usize)) -> Option<f64> {
     let blocks = || testing.chunk_by(|a, b| a.0.block == b.0.block);
     blocks().nth(FEWEST_BLOCKS - 1)?;
     let mut effects = vec![Sums::default(); levels];
-    let sums = |rows: &[(Observation, usize)], effects: &[Sums]| {
+    let sums = |rows: &[(Datum, usize)], effects: &[Sums]| {
         let mut sums = vec![Sums::default(); strata];
         for (row, level) in rows {
             let own = &mut sums[row.stratum as usize];

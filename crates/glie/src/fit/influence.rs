@@ -1,9 +1,9 @@
 //! The delta method: a value as a linear function of the rows, and each row's error in it.
 
 use super::data::GROUPS;
-use super::empirical::{Data, Empirical, Sample};
+use super::empirical::{Data, Empirical, Subsample};
 use super::interval::Errors;
-use super::planning::{Plan, Planner, Valuation};
+use super::planning::{Planner, StagedPolicy, Valuation};
 
 /// A plan's value is `constant`, plus for each pair the mean over its rows of `weight * r + continuation`.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ impl Linearised {
     /// first order even if `valuation` is that of other rows, or of a plan that is only near `plan`.
     pub fn new(
         planner: &Planner,
-        (sample, plan): (&Sample, &Plan),
+        (sample, plan): (&Subsample, &StagedPolicy),
         Valuation { start_value, values, visits }: &Valuation,
         mut beyond: impl FnMut(usize, usize, f64) -> f64,
     ) -> Self {
@@ -58,12 +58,12 @@ impl Linearised {
 
     /// A pair's term, by its rows in `sample`.
     #[inline]
-    pub fn term(&self, model: &Empirical, sample: &Sample, pair: usize) -> f64 {
+    pub fn term(&self, model: &Empirical, sample: &Subsample, pair: usize) -> f64 {
         let row = |at: usize| sample.count[at] * (self.weight[pair] * sample.reward[at] + self.continuation[at]);
         model.outcomes(pair).map(row).sum::<f64>() / sample.tries[pair]
     }
 
-    pub fn value(&self, model: &Empirical, sample: &Sample) -> f64 {
+    pub fn value(&self, model: &Empirical, sample: &Subsample) -> f64 {
         self.constant + self.pairs().map(|pair| self.term(model, sample, pair)).sum::<f64>()
     }
 

@@ -1,7 +1,7 @@
 //! From the errors of an estimate to a 95% interval. Nothing here knows of a model.
 
 use super::data::{GROUPS, effective_groups};
-use crate::statistics::t_multiple;
+use crate::support::t_multiple;
 
 /// How an estimate depends on the rows, each of which adds its own error to it.
 #[derive(Clone, Copy, Default)]

@@ -1,10 +1,8 @@
 //! The counts of a log with their labels settled.
 
 use super::data::{BLANK_ACTION, Counts, Key, Record, Tally, UNMARKED, consolidate, renumbered};
-use crate::jagged::NONE;
-use crate::label_order::settle;
-use crate::text::percent;
-use crate::{Labels, Result, invalid, settings, slips};
+use crate::space::{Labels, named_state, settle, typos};
+use crate::support::{NONE, Result, invalid, percent};
 
 /// A log of this many rows is refused if so large a share of them are in states that occur once.
 const TELLING_ROWS: f64 = 100.0;
@@ -50,7 +48,7 @@ impl<'a> Log<'a> {
             entered.get_mut(*next as usize).into_iter().for_each(|entered| *entered += tally.count);
         }
         if let Some((_, message)) =
-            slips::case_slip(&states, |state| left[state] == 0.0 && entered[state] > 0.0, |state| left[state] > 0.0)
+            typos::case_slip(&states, |state| left[state] == 0.0 && entered[state] > 0.0, |state| left[state] > 0.0)
         {
             invalid!("{message}");
         }
@@ -60,7 +58,7 @@ impl<'a> Log<'a> {
         began.iter_mut().for_each(|count| *count /= episodes);
         if let Some(start) = start {
             began.fill(0.0);
-            (began[settings::named_state(&states, &start.into(), "start")?], episodes) = (1.0, f64::INFINITY);
+            (began[named_state(&states, &start.into(), "start")?], episodes) = (1.0, f64::INFINITY);
         }
         let records =
             counts.excerpt.records.iter().map(|record| record.renumbered(&state_places, &action_places)).collect();
@@ -81,7 +79,7 @@ impl<'a> Log<'a> {
 
     /// What looks like a slip in the log.
     pub fn doubts(&self) -> Vec<String> {
-        let mut notes = slips::doubts(
+        let mut notes = typos::doubts(
             &self.states,
             &self.actions,
             |state| self.left[state] > 0.0,

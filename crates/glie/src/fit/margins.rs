@@ -1,7 +1,7 @@
 //! How far a value, and its lead over a baseline, may be from their estimates.
 
 use super::choice::after_loss;
-use super::estimate::Estimate;
+use super::estimate::OffPolicyEstimate;
 use super::influence::Influence;
 use super::planning::Planner;
 
@@ -15,7 +15,12 @@ pub(super) struct Margins {
 }
 
 impl Margins {
-    pub fn new(planner: &Planner, estimate: &Estimate, baseline: &Estimate, worst_loss: Option<f64>) -> Self {
+    pub fn new(
+        planner: &Planner,
+        estimate: &OffPolicyEstimate,
+        baseline: &OffPolicyEstimate,
+        worst_loss: Option<f64>,
+    ) -> Self {
         let loss = |influence: &Influence, side: f64| unseen_loss(planner, estimate, influence, side, worst_loss);
         let (mut errors, variances) = estimate.influence.errors(planner, &estimate.values);
         errors.other = estimate.split_variance + start_variance(planner, &estimate.values);
@@ -46,7 +51,13 @@ fn start_variance(planner: &Planner, values: &[f64]) -> f64 {
 
 /// How much a loss that the log has not shown may take away. After n rows without it, its chance is about 1/(n + 1) for
 /// each pair, and at most three times that: the rule of three. Over many pairs the doubt adds in quadrature.
-fn unseen_loss(planner: &Planner, estimate: &Estimate, influence: &Influence, side: f64, loss: Option<f64>) -> f64 {
+fn unseen_loss(
+    planner: &Planner,
+    estimate: &OffPolicyEstimate,
+    influence: &Influence,
+    side: f64,
+    loss: Option<f64>,
+) -> f64 {
     let (model, Some(loss)) = (planner.model, loss) else { return 0.0 };
     let of_state = |state: usize| {
         let fall = (estimate.values[state] - after_loss(planner, loss, estimate.values[state])).max(0.0);

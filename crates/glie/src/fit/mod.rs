@@ -31,7 +31,8 @@ use self::planning::Planner;
 pub use self::result::{Advice, Check, Finding, Fit, Needed, Verdict};
 pub use self::settings::{Baseline, DeadEnds, FitMethod, FitSettings};
 use self::stops::{Reading, Stops};
-use crate::{Monitor, Policy, Result, invalid, limits, text, threads};
+use crate::policy::Policy;
+use crate::support::{Monitor, Result, invalid, limits, text, threads};
 
 /// Finds a policy for a log, or judges `policy` on it.
 ///

@@ -1,11 +1,10 @@
 //! Dynamic programming on the empirical model, for ever or up to a horizon.
 
-use super::empirical::{Empirical, Sample};
-use crate::jagged::NONE;
-use crate::model::dynamics::{Dynamics, dot};
-use crate::policy::Entry;
-use crate::solve::plain::{Linear, best_pairs};
-use crate::{Monitor, Policy};
+use super::empirical::{Empirical, Subsample};
+use crate::model::Dynamics;
+use crate::policy::{Entry, Policy};
+use crate::solve::{MarkovChain, best_pairs};
+use crate::support::{Monitor, NONE, dot};
 
 /// Thin counts can show a loop with no way out where the truth has one. At discount 1 this much keeps values finite.
 const HIGHEST_DISCOUNT: f64 = 1.0 - 1e-10;
@@ -31,7 +30,7 @@ impl Staged {
 }
 
 /// The chance of each pair. What a state's chances lack of 1 goes to actions that the log does not show there.
-pub(super) type Plan = Staged;
+pub(super) type StagedPolicy = Staged;
 
 /// A plan's values, with a last 0 for the ending, and its expected discounted visits from the start.
 pub(super) struct Valuation {
@@ -62,7 +61,7 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(model: &'a Empirical, discount: f64, horizon: Option<usize>) -> Self {
         let discount = if horizon.is_some() { discount } else { discount.min(HIGHEST_DISCOUNT) };
-        let Sample { count, reward, .. } = &model.data().all;
+        let Subsample { count, reward, .. } = &model.data().all;
         let mean = |of: &dyn Fn(f64) -> f64| {
             count.iter().zip(reward).map(|(count, &reward)| count * of(reward)).sum::<f64>() / count.iter().sum::<f64>()
         };
@@ -98,7 +97,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The plan that takes each pair as often as `sample` does.
-    pub fn behaviour(&self, sample: &Sample) -> Plan {
+    pub fn behaviour(&self, sample: &Subsample) -> StagedPolicy {
         let mut weights = sample.tries.clone();
         for state in 0..self.model.states() {
             let own = &mut weights[self.model.pairs(state)];
@@ -111,7 +110,7 @@ impl<'a> Planner<'a> {
     /// Adds a pair's outcomes to the row being built, each of its rows with the chance `per_row`. Returns its part of the
     /// reward and of the chance of ending.
     #[inline]
-    fn add_pair(&self, dynamics: &mut Dynamics, sample: &Sample, pair: usize, per_row: f64) -> (f64, f64) {
+    fn add_pair(&self, dynamics: &mut Dynamics, sample: &Subsample, pair: usize, per_row: f64) -> (f64, f64) {
         let (mut reward, mut ending) = (0.0, 0.0);
         for at in self.model.outcomes(pair).filter(|&at| sample.count[at] > 0.0) {
             reward += per_row * sample.count[at] * sample.reward[at];
@@ -128,7 +127,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The best plan on `sample` with pseudo-rows, over the actions that it shows. A state with no rows has only those.
-    pub fn best(&self, sample: &Sample, pseudo: PseudoRows, monitor: &mut Monitor) -> Plan {
+    pub fn best(&self, sample: &Subsample, pseudo: PseudoRows, monitor: &mut Monitor) -> StagedPolicy {
         let model = self.model;
         let tried = |state: usize| model.pairs(state).filter(|&pair| sample.tries[pair] > 0.0);
         let sure = |pairs: &mut dyn Iterator<Item = usize>| {
@@ -177,7 +176,7 @@ impl<'a> Planner<'a> {
     #[inline]
     pub fn taken<'b>(
         &self,
-        sample: &'b Sample,
+        sample: &'b Subsample,
         weights: &'b [f64],
         state: usize,
     ) -> (impl Iterator<Item = usize> + use<'b>, f64) {
@@ -189,8 +188,8 @@ impl<'a> Planner<'a> {
     /// Evaluates `plan` from `start` on `sample`. Where it leaves what that shows, `beyond(steps left, state)` is what it is worth.
     pub fn evaluate(
         &self,
-        sample: &Sample,
-        (plan, start): (&Plan, &[f64]),
+        sample: &Subsample,
+        (plan, start): (&StagedPolicy, &[f64]),
         beyond: impl Fn(usize, usize) -> f64,
         monitor: &mut Monitor,
     ) -> Valuation {
@@ -211,7 +210,7 @@ impl<'a> Planner<'a> {
         };
         let Some(horizon) = self.horizon else {
             let chain = chain(1);
-            let mut linear = Linear::new(&chain, self.discount);
+            let mut linear = MarkovChain::new(&chain, self.discount);
             let values = linear.values(&chain.reward, self.accuracy, monitor);
             let visits = linear.visits(start, 1e-4 / model.states() as f64, monitor);
             return Valuation {
@@ -241,7 +240,7 @@ impl<'a> Planner<'a> {
     }
 
     /// `plan` with labels. Where it has no entry, it takes the log's commonest action.
-    pub fn policy(&self, plan: &Plan) -> Policy {
+    pub fn policy(&self, plan: &StagedPolicy) -> Policy {
         let (model, log) = (self.model, self.model.log);
         let entries = (0..model.states()).flat_map(|state| {
             let at = move |left: usize| &plan.at(left)[model.pairs(state)];
@@ -260,4 +259,10 @@ impl<'a> Planner<'a> {
         let policy = self.horizon.into_iter().fold(policy, |policy, horizon| policy.with_horizon(horizon as u64));
         policy.with_variables(&log.counts.variables).with_fallback(&model.commonest)
     }
+}
+
+/// The pair with the highest of `weights` in a state that has a choice, and the first of those.
+pub(super) fn likeliest(planner: &Planner, weights: &[f64], state: usize) -> Option<usize> {
+    let pairs = planner.model.pairs(state).filter(|&pair| planner.model.action[pair] != NONE && weights[pair] > 0.0);
+    pairs.rev().max_by(|&a, &b| weights[a].total_cmp(&weights[b]))
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::FitSettings;
-use crate::settings::choices;
-use crate::{Model, Policy};
+use super::settings::FitSettings;
+use crate::model::Model;
+use crate::policy::Policy;
+use crate::support::choices;
 
 choices! {
     /// What the log says about changing to the policy.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{self, Settings, choices};
-use crate::{Policy, Result, invalid, limits};
+use crate::policy::Policy;
+use crate::support::{Result, Settings, choices, invalid, limits, settings};
 
 choices! {
     /// How a policy is chosen from the counts.
@@ -64,7 +64,7 @@ pub struct FitSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "G"))]
     pub discount: Option<f64>,
     /// Count only this many steps; without a discount, nothing is discounted
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::text::parse_count))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub horizon: Option<u64>,
     /// How to choose the policy
@@ -75,7 +75,7 @@ pub struct FitSettings {
     pub dead_ends: DeadEnds,
     /// Give values from this state, in place of where the log's episodes began
     #[cfg_attr(feature = "clap", arg(long, value_name = "STATE", allow_hyphen_values = true))]
-    #[serde(deserialize_with = "crate::learn::settings::optional_text")]
+    #[serde(deserialize_with = "settings::optional_text")]
     pub start: Option<String>,
     /// The most that one step could lose or cost, though the log may never have shown it
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", allow_negative_numbers = true))]

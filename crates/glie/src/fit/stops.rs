@@ -1,9 +1,9 @@
 //! Where a log just stops, with no word on whether the episode ended or was cut off.
 
-use super::DeadEnds;
 use super::data::UNMARKED;
 use super::log::Log;
-use crate::jagged::NONE;
+use super::settings::DeadEnds;
+use crate::support::NONE;
 
 /// Stops in one place are endings if cut-offs would fall so with less than this chance.
 const SIGNIFICANCE: f64 = 1e-4;

@@ -1,12 +1,10 @@
 //! What a tabular agent is.
 
-use super::action_values::ActionValues;
-use super::environment::Rng;
-use super::experience::Experience;
-use super::recipe::{Part, Recipe};
-
-/// A state, numbered in the order that it was added.
-pub(crate) type State = usize;
+use super::counts::TransitionCounts;
+use super::resolved::{Part, Resolved};
+use super::tabular_q::TabularQ;
+use crate::space::State;
+use crate::support::Rng;
 
 /// ⟨s, a, r, s'⟩: all that an agent sees.
 #[derive(Clone, Copy, Debug)]
@@ -23,11 +21,11 @@ pub(crate) trait Agent {
     /// The settings that mean something to this agent. Any other is refused.
     const PARTS: &[Part];
 
-    fn new(q: ActionValues, recipe: &Recipe) -> Self;
+    fn new(q: TabularQ, recipe: &Resolved) -> Self;
 
-    fn values(&self) -> &ActionValues;
+    fn values(&self) -> &TabularQ;
 
-    fn values_mut(&mut self) -> &mut ActionValues;
+    fn values_mut(&mut self) -> &mut TabularQ;
 
     #[inline(always)]
     fn act(&mut self, state: State, rng: &mut Rng) -> usize {
@@ -45,7 +43,7 @@ pub(crate) trait Agent {
     }
 
     /// The counts, if the agent keeps any.
-    fn experience(&self) -> Option<&Experience> {
+    fn experience(&self) -> Option<&TransitionCounts> {
         None
     }
 
@@ -59,12 +57,12 @@ pub(crate) trait Agent {
 macro_rules! holds_q {
     () => {
         #[inline(always)]
-        fn values(&self) -> &ActionValues {
+        fn values(&self) -> &TabularQ {
             &self.q
         }
 
         #[inline(always)]
-        fn values_mut(&mut self) -> &mut ActionValues {
+        fn values_mut(&mut self) -> &mut TabularQ {
             &mut self.q
         }
     };

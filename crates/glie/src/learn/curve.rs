@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Running sums that an agent keeps over its steps.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Gauges {
+pub(crate) struct Metrics {
     pub alpha: f64,
     pub epsilon: f64,
     pub change: f64,
@@ -53,16 +53,16 @@ pub struct CurvePoint {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Mark {
+pub(crate) struct Snapshot {
     pub totals: Totals,
-    pub gauges: Gauges,
+    pub gauges: Metrics,
     pub measurement: Option<Measurement>,
 }
 
 /// Marks at equal intervals. When there are too many, every other one goes and the interval doubles.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Curve {
-    marks: Vec<Mark>,
+    marks: Vec<Snapshot>,
     interval: u64,
     wanted: usize,
 }
@@ -84,7 +84,7 @@ impl Curve {
         (self.marks.len() as u64 + 1).saturating_mul(self.interval)
     }
 
-    pub fn push(&mut self, mark: Mark) {
+    pub fn push(&mut self, mark: Snapshot) {
         self.marks.push(mark);
         if self.marks.len() == 2 * self.wanted {
             self.marks = self.marks.iter().skip(1).step_by(2).copied().collect();
@@ -93,11 +93,11 @@ impl Curve {
     }
 
     /// The stretches up to `now`. `sign` turns rewards into the user's terms.
-    pub fn points(&self, now: Mark, sign: f64) -> Vec<CurvePoint> {
+    pub fn points(&self, now: Snapshot, sign: f64) -> Vec<CurvePoint> {
         let earlier = self.marks.iter().copied().filter(|mark| mark.totals.steps < now.totals.steps);
-        let mut before = Mark::default();
-        let point = |mark: Mark| {
-            let Mark { totals, gauges, .. } = std::mem::replace(&mut before, mark);
+        let mut before = Snapshot::default();
+        let point = |mark: Snapshot| {
+            let Snapshot { totals, gauges, .. } = std::mem::replace(&mut before, mark);
             let (steps, episodes) =
                 ((mark.totals.steps - totals.steps) as f64, (mark.totals.episodes - totals.episodes) as f64);
             CurvePoint {

@@ -4,18 +4,19 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::brain::Brain;
-use super::environment::{Environment, Observation, Percept, Step, Traits, checked_reward};
-use super::estimate::Estimate;
-use super::recipe::Recipe;
-use super::rollout::RolloutSettings;
+use super::interaction::Actor;
+use super::learned::Learned;
+use super::representation::Representation;
+use super::resolved::Resolved;
 use super::run::{Checkpoint, Run, Saved};
 use super::score::{Score, Scorer};
 use super::session::{Pace, Session};
 use super::settings::LearnSettings;
-use super::train::Actor;
-use crate::jagged::Jagged;
-use crate::{Labels, Monitor, Policy, Result, invalid};
+use crate::env::{Environment, Percept, Step, Traits, checked_reward};
+use crate::evaluate::RolloutSettings;
+use crate::policy::Policy;
+use crate::space::{Labels, Observation};
+use crate::support::{Jagged, Monitor, Result, invalid};
 
 /// An agent in the user's own loop: call [`act`](Self::act), do it, and tell [`observe`](Self::observe) what happened.
 /// It serialises at any point, and then goes on exactly as if it had not stopped.
@@ -34,7 +35,7 @@ use crate::{Labels, Monitor, Policy, Result, invalid};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Learner {
     session: Session<Percept>,
-    brain: Brain,
+    brain: Representation,
     actions: Labels,
     traits: Traits,
     /// The action that awaits its outcome.
@@ -83,9 +84,9 @@ impl Learner {
         if let Some((name, _)) = undriven.into_iter().find(|(_, is_given)| *is_given && !is_driven) {
             invalid!("{name} is for a run that glie drives, and means nothing in your own loop; leave it out");
         }
-        let mut recipe = Recipe::new(settings, traits.discount, traits.episode_limit, is_driven)?;
+        let mut recipe = Resolved::new(settings, traits.discount, traits.episode_limit, is_driven)?;
         recipe.is_live = true;
-        let brain = Brain::new(&recipe, actions.len(), &traits.bounds);
+        let brain = Representation::new(&recipe, actions.len(), &traits.bounds);
         Ok(Self { session: Session::new(recipe), brain, actions, traits, pending: None })
     }
 
@@ -157,7 +158,7 @@ impl Learner {
     }
 
     fn score(&self, scorer: Option<&Scorer>) -> Result<Option<Score>> {
-        let (Some(scorer), Brain::Tabular(discovery)) = (scorer, &self.brain) else { return Ok(None) };
+        let (Some(scorer), Representation::Tabular(discovery)) = (scorer, &self.brain) else { return Ok(None) };
         let estimate = discovery.estimate(&self.actions, self.traits.states.as_ref(), false)?.0;
         Some(&estimate)
             .filter(|estimate| estimate.policy.states() == scorer.model().states())
@@ -193,14 +194,18 @@ impl Learner {
 
     /// What has been learned so far.
     pub fn result(&self) -> Result<Run> {
-        let empty = |policy: Policy| (Estimate { pairs: Jagged::default(), policy, model: None }, Vec::new());
+        let empty = |policy: Policy| (Learned { pairs: Jagged::default(), policy, model: None }, Vec::new());
         let (estimate, start) = match &self.brain {
-            Brain::Tabular(discovery) => discovery.estimate(&self.actions, self.traits.states.as_ref(), true)?,
-            Brain::Linear(linear) => empty(linear.policy(&self.actions)),
-            Brain::Surveying(_) => empty(Policy::assemble(Labels::default(), self.actions.clone(), std::iter::empty())),
+            Representation::Tabular(discovery) => {
+                discovery.estimate(&self.actions, self.traits.states.as_ref(), true)?
+            }
+            Representation::Linear(linear) => empty(linear.policy(&self.actions)),
+            Representation::Surveying(_) => {
+                empty(Policy::assemble(Labels::default(), self.actions.clone(), std::iter::empty()))
+            }
         };
         let mut run = Run::new(&self.session, self.session.mark(self.brain.gauges(), None), estimate, &start, false);
-        if let Brain::Linear(linear) = &self.brain {
+        if let Representation::Linear(linear) = &self.brain {
             run.claimed_value = linear.start_value();
         }
         if let Some(limit) = self.session.recipe.settings.episode_limit.or(self.traits.episode_limit) {
@@ -236,7 +241,7 @@ impl Learner {
             // Another stream than the one that was learned on.
             let settings = RolloutSettings { discount, episodes, seed: !seed, episode_limit };
             match monitor.rollouts(environment, &run.policy, &settings) {
-                Err(crate::Error::Interrupted) => run.interrupted = true,
+                Err(crate::support::Error::Interrupted) => run.interrupted = true,
                 tried => run.rollouts = Some(tried?),
             }
         }
@@ -251,7 +256,7 @@ impl From<Learner> for Checkpoint {
 }
 
 impl TryFrom<Checkpoint> for Learner {
-    type Error = crate::Error;
+    type Error = crate::support::Error;
 
     fn try_from(checkpoint: Checkpoint) -> Result<Self> {
         match checkpoint.0 {

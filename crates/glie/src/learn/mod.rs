@@ -1,48 +1,45 @@
 //! Learning from experience alone.
 
-mod action_values;
 mod agent;
 mod agents;
-mod bins;
-mod brain;
+mod counts;
 mod curve;
-mod discovery;
-pub(crate) mod environment;
-pub(crate) mod estimate;
-mod experience;
-pub(crate) mod exploration;
+mod exploration;
+mod forward_view;
+mod interaction;
+mod learned;
 mod learner;
-mod linear;
-pub(crate) mod recipe;
-pub(crate) mod rollout;
+mod representation;
+mod resolved;
 mod run;
 mod schedule;
 mod score;
 mod session;
-pub(crate) mod settings;
+mod settings;
 mod shrinkage;
-pub(crate) mod simulator;
-mod table;
-mod tiles;
-mod train;
-pub(crate) mod training;
+mod state_indexer;
+mod tabular_q;
+mod training;
 
 pub use self::agents::AgentKind;
-pub use self::bins::{BinSettings, Bins, Cut};
 pub use self::curve::{CurvePoint, Measurement};
-pub use self::environment::{Environment, Episode, Observation, Point, Rng, Step, Traits};
-pub use self::estimate::PairEstimate;
 pub use self::exploration::Exploration;
+pub use self::learned::PairEstimate;
 pub use self::learner::Learner;
-pub use self::rollout::{RolloutSettings, Rollouts, rollouts};
+pub(crate) use self::resolved::Resolved;
 use self::run::Saved;
 pub use self::run::{Checkpoint, Run};
 pub use self::schedule::{Init, Schedule};
 pub use self::score::Score;
 pub use self::settings::LearnSettings;
-pub use self::tiles::Tiles;
-use self::training::{Arena, Training};
-use crate::{Model, Monitor, Result, invalid};
+pub(crate) use self::training::{Arena, Training, recipe_for};
+pub use crate::approx::Tiles;
+pub use crate::env::{Environment, Episode, Step, Traits};
+pub use crate::evaluate::{RolloutSettings, Rollouts, rollouts};
+use crate::model::Model;
+pub use crate::space::{BinSettings, Bins, Cut, Observation, Point};
+pub use crate::support::Rng;
+use crate::support::{Monitor, Result, invalid};
 
 /// Learns with `model` as a simulator, and scores the result against it.
 ///

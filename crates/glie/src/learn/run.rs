@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::curve::{CurvePoint, Mark};
-use super::estimate::{Estimate, PairEstimate};
+use super::curve::{CurvePoint, Snapshot};
+use super::learned::{Learned, PairEstimate};
 use super::learner::Learner;
-use super::rollout::Rollouts;
 use super::score::Score;
 use super::session::Session;
 use super::settings::LearnSettings;
 use super::training::Training;
-use crate::jagged::{Jagged, NONE};
-use crate::model::signed;
-use crate::{Label, Labels, Model, Policy, Result, limits};
+use crate::evaluate::Rollouts;
+use crate::model::{Model, signed};
+use crate::policy::Policy;
+use crate::space::{Label, Labels};
+use crate::support::{Jagged, NONE, Result, limits};
 
 /// Everything needed to go on with a run exactly as if it had never stopped.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,12 +96,12 @@ pub struct Run {
 impl Run {
     pub(crate) fn new<O>(
         session: &Session<O>,
-        now: Mark,
-        estimate: Estimate,
+        now: Snapshot,
+        estimate: Learned,
         start: &[(u32, f64)],
         is_cost: bool,
     ) -> Self {
-        let Estimate { mut pairs, policy, model } = estimate;
+        let Learned { mut pairs, policy, model } = estimate;
         pairs.items.iter_mut().for_each(|pair| pair.q = signed(is_cost, pair.q));
         let known = start.iter().filter_map(|&(state, chance)| Some((chance, policy.values()?[state as usize])));
         let known = known.filter(|(_, value)| !value.is_nan());

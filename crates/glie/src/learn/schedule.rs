@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::serde_as_text;
-use crate::text::parse_number;
+use crate::support::{parse_number, serde_as_text};
 
 /// A number that may fall with the count of visits n (from 1), or over the run.
 #[derive(Clone, Copy, Debug, PartialEq)]

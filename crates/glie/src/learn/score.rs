@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::curve::{Curve, Measurement};
-use super::estimate::Estimate;
+use super::learned::Learned;
 use super::session::Session;
-use crate::solve::RELATIVE_TOLERANCE;
-use crate::{Model, Monitor, Policy, Result, SolveSettings};
+use crate::model::Model;
+use crate::policy::Policy;
+use crate::solve::{RELATIVE_TOLERANCE, SolveSettings};
+use crate::support::{Monitor, Result};
 
 /// A policy's exact value at the start, beside the best and the random policy's. These are costs in a model of costs,
 /// and infinite where a policy may lose for ever.
@@ -93,8 +95,8 @@ impl Scorer {
         &self.model
     }
 
-    pub fn score(&self, estimate: &Estimate) -> Result<Score> {
-        let evaluation = crate::evaluate(&self.model, &estimate.policy, &self.settings)?;
+    pub fn score(&self, estimate: &Learned) -> Result<Score> {
+        let evaluation = crate::solve::evaluate(&self.model, &estimate.policy, &self.settings)?;
         let (mut q_error, mut regret) = (0.0f64, 0.0);
         let tried =
             estimate.pairs.rows().enumerate().flat_map(|(state, row)| row.iter().map(move |learned| (state, learned)));

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::curve::{Curve, Gauges, Mark, Measurement};
-use super::recipe::Recipe;
+use super::curve::{Curve, Measurement, Metrics, Snapshot};
+use super::interaction::{Position, Until};
+use super::resolved::Resolved;
 use super::schedule::Init;
-use super::train::{Until, Walk};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Session<O> {
-    pub recipe: Recipe,
-    pub walk: Walk<O>,
+    pub recipe: Resolved,
+    pub walk: Position<O>,
     pub curve: Curve,
     pub seconds: f64,
     /// The steps and episodes at which the schedules were last moved on.
@@ -25,8 +25,8 @@ pub(crate) struct Session<O> {
 const STAGES: u64 = 1000;
 
 impl<O> Session<O> {
-    pub fn new(recipe: Recipe) -> Self {
-        let walk = Walk::new(recipe.settings.seed, recipe.episode_limit);
+    pub fn new(recipe: Resolved) -> Self {
+        let walk = Position::new(recipe.settings.seed, recipe.episode_limit);
         let curve = Curve::new(recipe.settings.steps, recipe.settings.measurements);
         Self { recipe, walk, curve, seconds: 0.0, tuned_at: (0, 0) }
     }
@@ -82,8 +82,8 @@ impl<O> Session<O> {
         self.walk.totals.steps >= self.curve.due()
     }
 
-    pub fn mark(&self, gauges: Gauges, measurement: Option<Measurement>) -> Mark {
-        Mark { totals: self.walk.totals, gauges, measurement }
+    pub fn mark(&self, gauges: Metrics, measurement: Option<Measurement>) -> Snapshot {
+        Snapshot { totals: self.walk.totals, gauges, measurement }
     }
 }
 

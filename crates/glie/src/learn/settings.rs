@@ -1,15 +1,16 @@
 //! What the user may say about a learning run.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::agents::AgentKind;
-use super::bins::BinSettings;
 use super::exploration::Exploration;
-use super::recipe::Part;
+use super::resolved::Part;
 use super::schedule::{Init, Schedule};
-use crate::settings::{self, Settings};
+use crate::space::BinSettings;
+use crate::support::{Settings, settings};
+
 #[cfg(feature = "clap")]
-use crate::text::parse_count;
+use crate::support::parse_count;
 
 /// The settings of [`learn`](crate::learn()). One that is left out takes a default that suits the agent, and one that
 /// means nothing to the agent is refused.
@@ -40,7 +41,7 @@ pub struct LearnSettings {
     pub seed: u64,
     /// Begin every episode of a model in this state, in place of the model's own start or else a random state
     #[cfg_attr(feature = "clap", arg(long, value_name = "STATE", allow_hyphen_values = true))]
-    #[serde(deserialize_with = "optional_text")]
+    #[serde(deserialize_with = "settings::optional_text")]
     pub start: Option<String>,
     /// Cut episodes short after this many steps, in place of the problem's own limit
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = parse_count))]
@@ -100,13 +101,13 @@ impl LearnSettings {
     }
 
     /// Refuses the settings of `later` that were given, and that differ from these in more than the budget.
-    pub(super) fn ensure_agrees(&self, later: &Self, is_given: impl Fn(&str) -> bool) -> crate::Result<()> {
+    pub(super) fn ensure_agrees(&self, later: &Self, is_given: impl Fn(&str) -> bool) -> crate::support::Result<()> {
         let (mine, free) = (self.to_named(), ["steps", "episodes", "seconds", "measurements", "rollouts"]);
         let differs =
             |(name, value): &(String, _)| !free.contains(&name.as_str()) && is_given(name) && *value != mine[name];
         let Some((name, value)) = later.to_named().into_iter().find(differs) else { return Ok(()) };
         let saved = if mine[&name].is_null() { "the default".into() } else { settings::as_typed(&mine[&name]) };
-        crate::invalid!(
+        crate::support::invalid!(
             "the saved run has {saved} for {name}, not {}; leave it out, or start a new run",
             settings::as_typed(&value)
         )
@@ -119,9 +120,4 @@ impl LearnSettings {
             || (is_continuous && self.bins.is_none() && self.agent.parts().contains(&Part::Tiles));
         self.agent.parts().contains(&Part::Counts) && !uses_tiles
     }
-}
-
-/// Reads a state's label, which may have been written as a number.
-pub(crate) fn optional_text<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<serde_json::Value>::deserialize(source)?.as_ref().map(settings::as_typed))
 }

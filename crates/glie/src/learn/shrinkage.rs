@@ -49,7 +49,7 @@ impl Prior {
             // A few imagined frequencies, spread evenly, keep a lone real one from confirming itself.
             let mut next = [4.0 / ATOMS as f64; ATOMS];
             for likelihood in &likelihoods {
-                let share = 1.0 / crate::model::dynamics::dot(&weights, likelihood);
+                let share = 1.0 / crate::support::dot(&weights, likelihood);
                 (0..ATOMS).for_each(|atom| next[atom] += weights[atom] * likelihood[atom] * share);
             }
             weights = next;
@@ -77,8 +77,8 @@ mod tests {
     use super::*;
 
     /// The squared error of the shrunk frequencies, as a share of that of the plain ones.
-    fn error_ratio(probability: impl Fn(&mut crate::Rng) -> f64, tries: u32) -> f64 {
-        let rng = &mut crate::Rng::seed_from_u64(0);
+    fn error_ratio(probability: impl Fn(&mut crate::support::Rng) -> f64, tries: u32) -> f64 {
+        let rng = &mut crate::support::Rng::seed_from_u64(0);
         let truth: Vec<_> = (0..500).map(|_| probability(rng)).collect();
         let counts: Vec<_> = truth.iter().map(|&p| (0..tries).filter(|_| rng.random_bool(p)).count() as f64).collect();
         let tries = f64::from(tries);

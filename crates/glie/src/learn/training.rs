@@ -4,19 +4,19 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::agent::{Agent, State};
+use super::agent::Agent;
 use super::agents::{AnyAgent, ForAgents};
-use super::environment::World;
-use super::estimate::{Estimate, Naming};
-use super::recipe::Recipe;
+use super::interaction::{LANES, Position, Until, step_abreast};
+use super::learned::{Learned, Naming};
+use super::resolved::Resolved;
 use super::run::{Checkpoint, Run, Saved};
 use super::score::Scorer;
 use super::session::{Pace, Session};
 use super::settings::LearnSettings;
-use super::simulator::Simulator;
-use super::train::{LANES, Until, Walk, step_abreast};
-use crate::jagged::NONE;
-use crate::{Model, Monitor, Result, invalid};
+use crate::env::{Simulator, World};
+use crate::model::Model;
+use crate::space::State;
+use crate::support::{Monitor, NONE, Result, invalid};
 
 /// Runs that are trained together hold all their tables at once.
 const MOST_PAIRS_ABREAST: usize = 8_000_000;
@@ -39,7 +39,7 @@ pub(crate) struct Training {
 
 /// The settings for a model. Without a limit, episodes are cut once the discount has made the rest negligible, so that
 /// the agent is neither trapped for good nor kept from the start.
-pub(crate) fn recipe_for(model: &Model, settings: &LearnSettings) -> Result<Recipe> {
+pub(crate) fn recipe_for(model: &Model, settings: &LearnSettings) -> Result<Resolved> {
     if settings.bins.is_some() || settings.tilings.is_some() {
         invalid!("bins and tilings are for observations that cannot be listed; a model's states need neither");
     }
@@ -50,11 +50,11 @@ pub(crate) fn recipe_for(model: &Model, settings: &LearnSettings) -> Result<Reci
         Some(discount @ ..1.0) => (10.0 / (1.0 - discount)).round().clamp(100.0, 1e5) as u64,
         _ => 1000.max(10 * model.states().len() as u64),
     };
-    Recipe::new(settings, model.discount(), model.episode_limit().or(Some(limit)), true)
+    Resolved::new(settings, model.discount(), model.episode_limit().or(Some(limit)), true)
 }
 
 impl Arena {
-    pub fn new(model: &Model, recipe: &Recipe, monitor: &mut Monitor) -> Result<Self> {
+    pub fn new(model: &Model, recipe: &Resolved, monitor: &mut Monitor) -> Result<Self> {
         let model = recipe
             .settings
             .start
@@ -69,7 +69,7 @@ impl Arena {
         if self.simulator.is_large() { (MOST_PAIRS_ABREAST / self.model.pair_count()).clamp(1, LANES) } else { 1 }
     }
 
-    fn estimate(&self, agent: &AnyAgent, with_model: bool) -> Result<Estimate> {
+    fn estimate(&self, agent: &AnyAgent, with_model: bool) -> Result<Learned> {
         let model = &self.model;
         let naming = Naming {
             states: model.states().clone(),
@@ -79,7 +79,7 @@ impl Arena {
             start: &model.start(),
             is_cost: model.is_cost(),
         };
-        Estimate::new(agent, &naming, with_model)
+        Learned::new(agent, &naming, with_model)
     }
 
     /// Runs trainings that differ only in their seeds until their budgets are spent, or the monitor stops them.
@@ -133,7 +133,7 @@ impl Arena {
 /// One stretch of the training loop for each of several runs.
 struct Stretch<'a, 'w> {
     simulator: &'a Simulator,
-    walks: &'a mut [(&'w mut Walk<State>, Until)],
+    walks: &'a mut [(&'w mut Position<State>, Until)],
 }
 
 impl ForAgents for Stretch<'_, '_> {
@@ -141,7 +141,7 @@ impl ForAgents for Stretch<'_, '_> {
 
     fn apply<A: Agent>(self, agents: &mut [&mut A]) -> Result<()> {
         let (simulator, until) = (self.simulator, self.walks[0].1);
-        let is_in_step = |(walk, own): &(&mut Walk<State>, Until)| {
+        let is_in_step = |(walk, own): &(&mut Position<State>, Until)| {
             (walk.totals.steps, own.steps, own.episodes) == (self.walks[0].0.totals.steps, until.steps, u64::MAX)
         };
         if simulator.is_large() && agents.len() > 1 && self.walks.iter().all(is_in_step) {
@@ -162,7 +162,12 @@ impl ForAgents for Stretch<'_, '_> {
 
 /// As a function of its own with a local copy of the walk, the loop keeps the generator and the counters in registers.
 #[inline(never)]
-fn alone<A: Agent>(mut world: impl World<State>, agent: &mut A, walk: &mut Walk<State>, until: Until) -> Result<()> {
+fn alone<A: Agent>(
+    mut world: impl World<State>,
+    agent: &mut A,
+    walk: &mut Position<State>,
+    until: Until,
+) -> Result<()> {
     let mut local = walk.clone();
     let result = local.train(&mut world, agent, until);
     *walk = local;
@@ -170,7 +175,7 @@ fn alone<A: Agent>(mut world: impl World<State>, agent: &mut A, walk: &mut Walk<
 }
 
 impl Training {
-    pub fn new(arena: &Arena, recipe: Recipe) -> Self {
+    pub fn new(arena: &Arena, recipe: Resolved) -> Self {
         let (mut agent, mut session) = (AnyAgent::new(&recipe), Session::new(recipe));
         let dynamics = arena.model.dynamics();
         (0..dynamics.states()).for_each(|state| agent.add_state(dynamics.pairs(state).len(), &mut session.walk.rng));

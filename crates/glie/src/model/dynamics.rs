@@ -5,11 +5,7 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use serde::{Deserialize, Serialize};
 
-use crate::cpu::{prefetch, vectorised};
-use crate::jagged::span;
-
-/// Work on fewer transitions than this is not worth waking a thread for.
-pub(crate) const PARALLEL_TRANSITIONS: usize = 250_000;
+use crate::support::{dot, prefetch, span};
 
 /// An outcome that ends the episode leads to the extra state [`Dynamics::end`], which is worth 0.
 /// A state with no pairs is terminal. Every probability is above 0.
@@ -125,28 +121,6 @@ impl<'a> Row<'a> {
         let leaving: f64 = self.iter().map(|(next, probability)| f64::from(next != state) * probability).sum();
         1.0 / (1.0 - discount + discount * leaving)
     }
-}
-
-/// A dot product in eight lanes, so that every CPU gives the same bits whatever its SIMD width.
-pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || dot_in_lanes(left, right),
-    )
-}
-
-/// [`dot`], for code that is already vectorised.
-#[inline(always)]
-pub(crate) fn dot_in_lanes(left: &[f64], right: &[f64]) -> f64 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
-    let mut lanes = [0.0; 8];
-    for (left, right) in left.iter().zip(right) {
-        for lane in 0..8 {
-            lanes[lane] += left[lane] * right[lane];
-        }
-    }
-    let rest: f64 = left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum();
-    (0..4).map(|lane| lanes[lane] + lanes[lane + 4]).sum::<f64>() + rest
 }
 
 impl Dynamics {
@@ -306,19 +280,5 @@ impl Dynamics {
         chain.shape.sum_error += 2.0 * mixed as f64 * f64::EPSILON;
         chain.shape.unordered = self.shape.unordered || mixed > 0;
         chain
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded(256))]
-        #[test]
-        fn the_simd_dot_product_equals_the_plain_one(terms in prop::collection::vec((-99..99, -99..99), 0..70)) {
-            let (left, right): (Vec<f64>, Vec<f64>) = terms.iter().map(|&(a, b)| (f64::from(a), f64::from(b))).unzip();
-            prop_assert_eq!(super::dot(&left, &right), f64::from(terms.iter().map(|(a, b)| a * b).sum::<i32>()));
-        }
     }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::dynamics::{Dynamics, PARALLEL_TRANSITIONS, RewardError, Shape};
+use super::dynamics::{Dynamics, RewardError, Shape};
+use super::mdp::{Model, Tables};
 use super::rounded::is_rounded;
-use super::{Model, Tables};
-use crate::jagged::{NONE, span};
-use crate::{Error, Labels, Result, invalid, limits, text, threads};
+use crate::space::Labels;
+use crate::support::{Error, NONE, PARALLEL_TRANSITIONS, Result, invalid, limits, span, text, threads};
 
 /// Larger rewards could overflow once they are summed over a long run.
 const LARGEST_REWARD: f64 = 1e150;
@@ -47,7 +47,7 @@ pub struct Pairs {
 
 /// What one thread found in its share of the pairs.
 #[derive(Default)]
-struct Survey {
+struct Scan {
     shape: Shape,
     has_zeros: bool,
     names_end: bool,
@@ -59,14 +59,14 @@ impl Pairs {
     /// Validates the rows and makes the model. An [`Error::Row`] counts outcomes.
     pub fn build(mut self, states: Labels, actions: Labels) -> Result<Model> {
         self.check_layout(states.len(), actions.len())?;
-        let survey = self.survey(states.len());
-        if let Some(pair) = survey.first_fault {
+        let scan = self.scan(states.len());
+        if let Some(pair) = scan.first_fault {
             return Err(self.describe_fault(pair, &states, &actions));
         }
-        for (pair, sum) in survey.off_sum {
+        for (pair, sum) in scan.off_sum {
             self.probability[span(&self.first_outcome, pair as usize)].iter_mut().for_each(|chance| *chance /= sum);
         }
-        if survey.has_zeros {
+        if scan.has_zeros {
             self.drop_impossible_outcomes();
         }
 
@@ -76,12 +76,12 @@ impl Pairs {
             .map(|&outcome| (outcome, std::mem::replace(&mut next[outcome as usize], end)))
             .filter(|&(_, state)| state != Model::END)
             .collect();
-        if survey.names_end {
+        if scan.names_end {
             next.iter_mut().for_each(|next| *next = end.min(*next));
         }
-        let mut shape = survey.shape;
+        let mut shape = scan.shape;
         shape.unordered |= !terminating.is_empty();
-        shape.has_endings = survey.names_end || !terminating.is_empty() || first_pair.windows(2).any(|w| w[0] == w[1]);
+        shape.has_endings = scan.names_end || !terminating.is_empty() || first_pair.windows(2).any(|w| w[0] == w[1]);
 
         let mut dynamics = Dynamics {
             first_pair,
@@ -142,18 +142,18 @@ impl Pairs {
         }
     }
 
-    fn survey(&self, states: usize) -> Survey {
+    fn scan(&self, states: usize) -> Scan {
         let pairs = self.action.len();
         if self.next.len() < PARALLEL_TRANSITIONS {
-            return self.survey_some(0..pairs, states);
+            return self.scan_some(0..pairs, states);
         }
         let share = (pairs * (PARALLEL_TRANSITIONS / 8)).div_ceil(self.next.len());
         let parts = (0..pairs.div_ceil(share)).into_par_iter();
-        let surveys = parts.map(|part| self.survey_some(part * share..pairs.min((part + 1) * share), states));
+        let scans = parts.map(|part| self.scan_some(part * share..pairs.min((part + 1) * share), states));
         threads::parallel(|| {
-            surveys.reduce(Survey::default, |mut first, mut second| {
+            scans.reduce(Scan::default, |mut first, mut second| {
                 first.off_sum.append(&mut second.off_sum);
-                Survey {
+                Scan {
                     shape: first.shape.merge(second.shape),
                     has_zeros: first.has_zeros | second.has_zeros,
                     names_end: first.names_end | second.names_end,
@@ -165,25 +165,25 @@ impl Pairs {
     }
 
     /// Whole-slice scans vectorise, so they come first, and rows are searched only for a fault known to be there.
-    fn survey_some(&self, pairs: Range<usize>, states: usize) -> Survey {
+    fn scan_some(&self, pairs: Range<usize>, states: usize) -> Scan {
         let outcomes = self.first_outcome[pairs.start] as usize..self.first_outcome[pairs.end] as usize;
         let (next, probability) = (&self.next[outcomes.clone()], &self.probability[outcomes.clone()]);
         let rewards = match &self.rewards {
             Rewards::PerPair(rewards) => &rewards[pairs.clone()],
             Rewards::PerOutcome(rewards) => &rewards[outcomes],
         };
-        let mut survey = Survey::default();
+        let mut scan = Scan::default();
         let (mut suspect, mut descents) = (false, 0);
-        crate::cpu::vectorised(
+        crate::support::vectorised(
             #[inline(always)]
             || {
-                survey.has_zeros = probability.iter().fold(false, |any, &chance| any | (chance <= 0.0));
-                survey.names_end = next.iter().fold(false, |any, &next| any | (next >= states as u32));
+                scan.has_zeros = probability.iter().fold(false, |any, &chance| any | (chance <= 0.0));
+                scan.names_end = next.iter().fold(false, |any, &next| any | (next >= states as u32));
                 suspect = !rewards.iter().fold(true, |all, reward| all & (reward.abs() <= LARGEST_REWARD));
                 descents = next.iter().zip(next.iter().skip(1)).map(|(a, b)| u32::from(a >= b)).sum();
             },
         );
-        suspect |= survey.has_zeros | survey.names_end;
+        suspect |= scan.has_zeros | scan.names_end;
 
         for pair in pairs.clone() {
             let row = span(&self.first_outcome, pair);
@@ -191,20 +191,20 @@ impl Pairs {
             let miss = (sum - 1.0).abs();
             let is_faulty = suspect && self.faulty_outcome(pair, states).is_some();
             if is_faulty || !is_rounded(self.probability[row.clone()].iter().copied(), miss) {
-                survey.first_fault = Some(pair);
+                scan.first_fault = Some(pair);
                 break;
             }
             if miss > row.len() as f64 * f64::EPSILON {
-                survey.off_sum.push((pair as u32, sum));
-                survey.shape.sum_error = survey.shape.sum_error.max(f64::EPSILON);
-            } else if miss > survey.shape.sum_error {
-                survey.shape.sum_error = miss;
+                scan.off_sum.push((pair as u32, sum));
+                scan.shape.sum_error = scan.shape.sum_error.max(f64::EPSILON);
+            } else if miss > scan.shape.sum_error {
+                scan.shape.sum_error = miss;
             }
-            survey.shape.longest_row = survey.shape.longest_row.max(row.len());
+            scan.shape.longest_row = scan.shape.longest_row.max(row.len());
             descents -= u32::from(pair > pairs.start && self.next[row.start - 1] >= self.next[row.start]);
         }
-        survey.shape.unordered = descents > 0;
-        survey
+        scan.shape.unordered = descents > 0;
+        scan
     }
 
     /// The first outcome of `pair` that is wrong in itself, and how.

@@ -1,9 +1,9 @@
 //! A model as a table of transitions in any order.
 
-use super::{Model, Pairs, Rewards};
-use crate::jagged::{Jagged, NONE};
-use crate::label::Interner;
-use crate::{Error, Label, Labels, Result, invalid, limits};
+use super::mdp::{Model, signed};
+use super::pairs::{Pairs, Rewards};
+use crate::space::{Interner, Label, Labels};
+use crate::support::{Error, Jagged, NONE, Result, invalid, limits};
 
 /// One row for each transition, in any order, with states and actions given by index.
 /// Rows that repeat a state, action and next state add up, each with its own reward.
@@ -56,7 +56,7 @@ impl Rows {
 
     /// Builds an estimated model, from rewards that are to be reported as costs if `is_cost` is set.
     pub(crate) fn build_estimate(mut self, states: Labels, actions: Labels, is_cost: bool) -> Result<Model> {
-        self.reward.iter_mut().for_each(|reward| *reward = super::signed(is_cost, *reward));
+        self.reward.iter_mut().for_each(|reward| *reward = signed(is_cost, *reward));
         self.build(states, actions).map(|model| if is_cost { model.into_costs() } else { model }.into_estimate())
     }
 

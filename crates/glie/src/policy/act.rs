@@ -2,10 +2,9 @@
 
 use rand::RngExt;
 
-use super::{Entry, Perception, Policy};
-use crate::learn::{Observation, Rng};
-use crate::text::shortened;
-use crate::{Label, Result, invalid};
+use super::kinds::{Entry, Perception, Policy};
+use crate::space::{Label, Observation};
+use crate::support::{Result, Rng, invalid, shortened};
 
 impl Policy {
     /// Acts on a raw observation, with `steps_left` if there is a horizon.

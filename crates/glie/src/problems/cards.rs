@@ -1,8 +1,9 @@
 //! Games of chance from Sutton and Barto.
 
 use super::parameters::{Parameters, ensure_room};
-use crate::model::Rows;
-use crate::{Label, Labels, Model, Result};
+use crate::model::{Model, Rows};
+use crate::space::{Label, Labels};
+use crate::support::Result;
 
 /// The state is the capital and the action is the stake. Reaching the goal pays 1.
 pub(super) fn gambler(parameters: &Parameters) -> Result<Model> {

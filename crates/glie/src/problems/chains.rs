@@ -4,8 +4,9 @@ use rand::{RngExt, SeedableRng};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::parameters::{Parameters, ensure_room};
-use crate::model::Rows;
-use crate::{Labels, Model, ModelBuilder, Result, Rng, limits};
+use crate::model::{Model, ModelBuilder, Rows};
+use crate::space::Labels;
+use crate::support::{Result, Rng, limits};
 
 const EPISODE_LIMIT: u64 = 200;
 

@@ -4,8 +4,9 @@ use rand::RngExt;
 
 use super::Problem;
 use super::parameters::Parameters;
-use crate::learn::{Point, Traits};
-use crate::{Environment, Episode, Labels, Observation, Result, Rng, Step};
+use crate::env::{Environment, Episode, Step, Traits};
+use crate::space::{Labels, Observation, Point};
+use crate::support::{Result, Rng};
 
 /// A simulator with continuous observations, which are its whole state.
 #[derive(Clone, Debug)]

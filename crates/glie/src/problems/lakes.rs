@@ -1,9 +1,10 @@
 //! Grids whose states and actions are numbered as Gymnasium numbers them.
 
-use super::board::{Board, Direction, Square};
+use super::board::{Board, Direction};
 use super::parameters::Parameters;
-use crate::model::Rows;
-use crate::{Labels, Model, Result};
+use crate::model::{Model, Rows, Square};
+use crate::space::Labels;
+use crate::support::Result;
 
 const SLIP: f64 = 2.0 / 3.0;
 

@@ -1,10 +1,10 @@
 //! A grid world from a map that is typed as text.
 
-use super::board::{Board, Direction, Square};
+use super::board::{Board, Direction};
 use super::parameters::{Parameters, ensure_room};
-use crate::model::Rows;
-use crate::text::{self, parse_number};
-use crate::{Error, Labels, Model, Result, invalid};
+use crate::model::{Model, Rows, Square};
+use crate::space::Labels;
+use crate::support::{Error, Result, invalid, parse_number, text};
 
 const SETTINGS: &[(&str, &str)] = &[
     ("step", "0"),

@@ -14,13 +14,13 @@ mod puzzle;
 mod racetrack;
 mod taxi;
 
-pub use self::board::{Layout, Square};
 pub use self::control::Control;
 pub use self::map::from_map;
 use self::parameters::Parameters;
 pub use self::puzzle::Puzzle;
-use crate::error::unknown_name;
-use crate::{Model, Result, invalid};
+use crate::model::Model;
+pub use crate::model::{Layout, Square};
+use crate::support::{Result, invalid, unknown_name};
 
 /// A problem, in whichever form it can be given.
 #[derive(Clone, Debug)]

@@ -3,8 +3,9 @@
 use statrs::distribution::{Discrete, DiscreteCDF, Poisson};
 
 use super::parameters::{Parameters, ensure_room};
-use crate::model::Rows;
-use crate::{Labels, Model, ModelBuilder, Result, invalid};
+use crate::model::{Model, ModelBuilder, Rows};
+use crate::space::Labels;
+use crate::support::{Result, invalid};
 
 /// The chance of each value of min(X, `cap`), for a Poisson X.
 fn capped_poisson(mean: f64, cap: usize) -> Result<Vec<f64>> {

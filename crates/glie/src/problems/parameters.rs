@@ -3,9 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Entry;
-use crate::error::unknown_name;
-use crate::text::{parse_count, parse_number};
-use crate::{Result, invalid, limits};
+use crate::support::{Result, invalid, limits, parse_count, parse_number, unknown_name};
 
 pub(super) struct Parameters<'a>(Vec<(&'a str, &'a str)>);
 

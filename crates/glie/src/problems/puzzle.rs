@@ -5,8 +5,9 @@ use rand::SeedableRng;
 use super::Problem;
 use super::board::{Board, Direction};
 use super::parameters::Parameters;
-use crate::learn::exploration::any_of;
-use crate::{Label, Model, Monitor, Result, Rng, Rules, invalid, limits, text};
+use crate::model::{Model, Rules};
+use crate::space::Label;
+use crate::support::{Monitor, Result, Rng, any_of, invalid, limits, text};
 
 /// A sliding puzzle. An action moves the gap, costs 1, and fails with the chance `slip`.
 #[derive(Clone, Debug)]
@@ -14,17 +15,17 @@ pub struct Puzzle {
     rows: usize,
     columns: usize,
     slip: f64,
-    start: Tiles,
+    start: Arrangement,
 }
 
 /// The tile on each square, row by row, as hexadecimal digits. 0 is the gap, and belongs in the first square.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tiles {
+pub struct Arrangement {
     digits: u64,
     squares: u8,
 }
 
-impl Tiles {
+impl Arrangement {
     fn at(self, square: usize) -> usize {
         (self.digits >> (4 * square) & 15) as usize
     }
@@ -34,8 +35,8 @@ impl Tiles {
     }
 }
 
-impl From<Tiles> for Label {
-    fn from(tiles: Tiles) -> Self {
+impl From<Arrangement> for Label {
+    fn from(tiles: Arrangement) -> Self {
         (0..tiles.squares.into())
             .filter_map(|square| char::from_digit(tiles.at(square) as u32, 16))
             .collect::<String>()
@@ -44,20 +45,20 @@ impl From<Tiles> for Label {
 }
 
 impl Puzzle {
-    fn moves(&self, tiles: Tiles) -> impl Iterator<Item = (Direction, Tiles)> + use<> {
+    fn moves(&self, tiles: Arrangement) -> impl Iterator<Item = (Direction, Arrangement)> + use<> {
         let (board, gap) = (Board { rows: self.rows, columns: self.columns }, tiles.gap());
         Direction::CLOCKWISE.into_iter().filter_map(move |direction| {
             let from = board.moved(gap, direction);
             let tile = tiles.at(from) as u64;
             (from != gap).then_some((
                 direction,
-                Tiles { digits: tiles.digits ^ tile << (4 * from) ^ tile << (4 * gap), ..tiles },
+                Arrangement { digits: tiles.digits ^ tile << (4 * from) ^ tile << (4 * gap), ..tiles },
             ))
         })
     }
 
     /// The moves that the tiles would need if they did not block each other.
-    fn distance(&self, tiles: Tiles) -> usize {
+    fn distance(&self, tiles: Arrangement) -> usize {
         let apart = |a: usize, b: usize| {
             (a / self.columns).abs_diff(b / self.columns) + (a % self.columns).abs_diff(b % self.columns)
         };
@@ -83,14 +84,14 @@ impl Puzzle {
 }
 
 impl Rules for Puzzle {
-    type State = Tiles;
+    type State = Arrangement;
     type Action = &'static str;
 
-    fn start(&mut self) -> Tiles {
+    fn start(&mut self) -> Arrangement {
         self.start
     }
 
-    fn actions(&mut self, &tiles: &Tiles) -> Result<Vec<&'static str>> {
+    fn actions(&mut self, &tiles: &Arrangement) -> Result<Vec<&'static str>> {
         Ok(if self.distance(tiles) == 0 {
             Vec::new()
         } else {
@@ -98,12 +99,12 @@ impl Rules for Puzzle {
         })
     }
 
-    fn transitions(&mut self, &tiles: &Tiles, &action: &&'static str) -> Result<Vec<(f64, Tiles, f64)>> {
+    fn transitions(&mut self, &tiles: &Arrangement, &action: &&'static str) -> Result<Vec<(f64, Arrangement, f64)>> {
         let moved = self.moves(tiles).filter(|(direction, _)| direction.name() == action);
         Ok(moved.flat_map(|(_, next)| [(1.0 - self.slip, next, -1.0), (self.slip, tiles, -1.0)]).collect())
     }
 
-    fn estimate(&mut self, &tiles: &Tiles, discount: f64) -> Result<Option<f64>> {
+    fn estimate(&mut self, &tiles: &Arrangement, discount: f64) -> Result<Option<f64>> {
         // Each move takes a geometric number of tries.
         let (cost, kept) =
             (1.0 / (1.0 - discount * self.slip), discount * (1.0 - self.slip) / (1.0 - discount * self.slip));
@@ -118,7 +119,7 @@ impl Rules for Puzzle {
 pub(super) fn puzzle(parameters: &Parameters) -> Result<Problem> {
     let (rows, columns) = (parameters.count("rows", 2..=4)?, parameters.count("columns", 2..=4)?);
     let digits = (0..(rows * columns) as u64).fold(0, |digits, square| digits | square << (4 * square));
-    let start = Tiles { digits, squares: (rows * columns) as u8 };
+    let start = Arrangement { digits, squares: (rows * columns) as u8 };
     let mut puzzle = Puzzle { rows, columns, slip: parameters.chance("slip")?, start };
     if puzzle.slip == 1.0 {
         invalid!("slip is 1, so no tile would ever move; it must be below 1");

@@ -5,7 +5,8 @@
 //! track goes back to the start, at rest.
 
 use super::parameters::{Parameters, ensure_room};
-use crate::{Model, Monitor, Result, Rules, limits};
+use crate::model::{Model, Rules};
+use crate::support::{Monitor, Result, limits};
 
 /// The position from the bottom left, and the velocity.
 type Car = [i32; 4];

@@ -2,8 +2,9 @@
 
 use super::board::{Board, Direction};
 use super::parameters::Parameters;
-use crate::model::Rows;
-use crate::{Labels, Model, Result};
+use crate::model::{Model, Rows};
+use crate::space::Labels;
+use crate::support::Result;
 
 const TOWN: Board = Board { rows: 5, columns: 5 };
 /// The squares of the four stands. A passenger is at one of them, or at place 4: in the taxi.

@@ -6,36 +6,36 @@
 
 use std::hash::BuildHasher;
 
-use super::bellman::{Bellman, Iterate, Sweep};
-use super::certify::{self, Undiscounted};
-use super::extent::Extent;
-use super::graph::{self, Graph};
+use super::auto::OrderedGaussSeidel;
+use super::certificate;
+use super::certificate::Undiscounted;
 use super::job::{Answer, Job};
 use super::linear::{Accuracy, Evaluator};
+use super::settings::Method;
+use super::solution::Status;
+use super::stored::{Bellman, Graph, Iterate, Sweep, graph};
 use super::tolerance::Tolerance;
-use super::wave::Wave;
-use super::{Method, Status};
-use crate::jagged::NONE;
+use crate::support::{Extent, NONE};
 
 /// The sweeps with a fixed policy between two backups of modified policy iteration.
-pub(super) const POLICY_SWEEPS: usize = 20;
+pub(crate) const POLICY_SWEEPS: usize = 20;
 /// After so many rounds the automatic method no longer sweeps in place, which can hold a change of action back.
 const CREEPING_ROUNDS: u64 = 300;
 
 /// Solves to the tolerance, or as closely as one bound for all states can prove.
-pub(super) fn iterate<'g>(
+pub(crate) fn iterate<'g>(
     bellman: Bellman,
     graph: &'g dyn Fn() -> &'g Graph<'g>,
     tolerance: &Tolerance,
     job: &mut Job,
 ) -> Answer {
-    Iteration::new(bellman, graph).run(tolerance, job)
+    Solver::new(bellman, graph).run(tolerance, job)
 }
 
 /// The policies that policy iteration has met. Exact arithmetic never returns to one; if rounding does, nothing more
 /// can be gained.
 #[derive(Default)]
-pub(super) struct Tried(foldhash::HashSet<u64>);
+pub(crate) struct Tried(foldhash::HashSet<u64>);
 
 impl Tried {
     pub fn is_new(&mut self, policy: &[u32]) -> bool {
@@ -43,20 +43,20 @@ impl Tried {
     }
 }
 
-struct Iteration<'a, 'g> {
+struct Solver<'a, 'g> {
     bellman: Bellman<'a>,
     /// Built when it is first needed.
     graph: &'g dyn Fn() -> &'g Graph<'g>,
     iterate: Iterate,
     evaluator: Option<Evaluator<'a>>,
     /// Kept for as long as it settles the values.
-    wave: Option<Wave<'a>>,
+    wave: Option<OrderedGaussSeidel<'a>>,
     last_changed: usize,
     swept_in_place: bool,
     policy_reward: Vec<f64>,
 }
 
-impl<'a, 'g> Iteration<'a, 'g> {
+impl<'a, 'g> Solver<'a, 'g> {
     fn new(bellman: Bellman<'a>, graph: &'g dyn Fn() -> &'g Graph<'g>) -> Self {
         Self {
             bellman,
@@ -97,7 +97,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
             let halt = job.count_iteration().or(stalled.then_some(Status::RoundingLimit));
 
             let (shift, mut bound) =
-                if discount < 1.0 { certify::discounted(discount, &sweep) } else { (0.0, f64::INFINITY) };
+                if discount < 1.0 { certificate::discounted(discount, &sweep) } else { (0.0, f64::INFINITY) };
             // The tolerance follows the values. That costs much of a sweep, so a method that only sweeps asks seldom.
             if (evaluates && round > 0) || halt.is_some() || bound.min(span * horizon) <= job.tolerance {
                 let Iterate { backed_up, policy, .. } = &self.iterate;
@@ -155,7 +155,7 @@ impl<'a, 'g> Iteration<'a, 'g> {
         if let Some(order) = graph::acyclic_order(dynamics) {
             self.bellman.sweep_in_place(order.iter().map(|&state| state as usize), &mut self.iterate);
         } else if has_goal() && !graph::is_well_connected(dynamics) {
-            self.wave.insert(Wave::new(self.bellman, (self.graph)())).start_low(&mut self.iterate);
+            self.wave.insert(OrderedGaussSeidel::new(self.bellman, (self.graph)())).start_low(&mut self.iterate);
             self.roll(job);
         }
     }

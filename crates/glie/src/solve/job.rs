@@ -1,15 +1,15 @@
 //! The budget, trace and answer that every solver shares.
 
-use super::bellman::Sweep;
-use super::extent::Extent;
-use super::{Iteration, Method, Status};
-use crate::Monitor;
+use super::settings::Method;
+use super::solution::{Iteration, Status};
+use super::stored::Sweep;
+use crate::support::{Extent, Monitor};
 
 /// The trace holds every iteration up to this one, and one in a thousand after it.
 const FULL_TRACE: u64 = 10_000;
-pub(super) const MAX_ITERATIONS: u64 = 10_000_000;
+pub(crate) const MAX_ITERATIONS: u64 = 10_000_000;
 
-pub(super) struct Job<'m, 'w> {
+pub(crate) struct Job<'m, 'w> {
     pub method: Method,
     /// The bound that is being aimed at, which may follow the values.
     pub tolerance: f64,
@@ -20,7 +20,7 @@ pub(super) struct Job<'m, 'w> {
 }
 
 /// Values with a last 0 for the ending, a pair for each state, and a bound on the error of both.
-pub(super) struct Answer {
+pub(crate) struct Answer {
     pub values: Vec<f64>,
     pub policy: Vec<u32>,
     pub bound: f64,

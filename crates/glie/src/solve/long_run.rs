@@ -3,13 +3,12 @@
 //! Each class is cut open at one reference state. The cut chain ends from everywhere, so it can be solved, and one
 //! trip from the reference back to itself tells the long-run share of every state in the class.
 
-use super::graph::{Components, Graph};
 use super::linear::Evaluator;
-use crate::Monitor;
-use crate::jagged::NONE;
-use crate::model::dynamics::Dynamics;
+use super::stored::{Components, Graph};
+use crate::model::Dynamics;
+use crate::support::{Monitor, NONE};
 
-pub(super) struct LongRun<'a> {
+pub(crate) struct LongRun<'a> {
     dynamics: &'a Dynamics,
     pub classes: Components,
     /// Each class's reference state, and the pair that the policy takes there.
@@ -20,7 +19,7 @@ pub(super) struct LongRun<'a> {
 }
 
 /// The expected discounted visits to each state from `start`, or from `start` until a state without a pair.
-pub(super) fn visits(
+pub(crate) fn visits(
     dynamics: &Dynamics,
     policy: &[u32],
     discount: f64,

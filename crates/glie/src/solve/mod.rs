@@ -1,42 +1,36 @@
 //! Solving a model, and evaluating a policy on it, with a bound that is true in floating point.
 
-mod advantage;
-mod average;
-mod bellman;
-mod certify;
-pub(crate) mod extent;
-mod gain_bound;
-mod gauss_seidel;
-mod graph;
-mod horizon;
+mod auto;
+mod certificate;
+mod criteria;
 mod iteration;
 mod job;
 mod linear;
 mod long_run;
 mod outlook;
 pub(crate) mod plain;
-mod reduce;
 mod refine;
-mod screen;
+mod search;
 mod settings;
 mod solution;
+mod stored;
 mod tolerance;
-mod total;
-mod twins;
-mod wave;
 
-use self::bellman::Bellman;
+use self::criteria::{Endless, average, horizon, total};
 use self::job::Job;
 pub use self::outlook::Outlook;
+pub(crate) use self::plain::{MarkovChain, best_pairs};
+pub use self::search::{Plan, PlanSettings, plan};
 pub use self::settings::{Criterion, Method, SolveSettings};
 use self::solution::Behaviour;
 pub use self::solution::{Iteration, Solution, Status};
+use self::stored::Bellman;
 pub use self::tolerance::DEFAULT_TOLERANCE;
 pub(crate) use self::tolerance::RELATIVE_TOLERANCE;
 use self::tolerance::Tolerance;
-use self::total::Endless;
-use crate::policy::Weights;
-use crate::{Error, Model, Monitor, Policy, Result, invalid};
+use crate::model::Model;
+use crate::policy::{Policy, Weights};
+use crate::support::{Error, Monitor, Result, invalid};
 
 /// Finds the best policy and its values.
 ///

@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 
-use super::graph::Graph;
 use super::long_run::{LongRun, visits};
-use super::{Criterion, Solution};
-use crate::jagged::NONE;
-use crate::model::dynamics::Dynamics;
-use crate::{Model, Monitor, Result};
+use super::settings::Criterion;
+use super::solution::Solution;
+use super::stored::Graph;
+use crate::model::{Dynamics, Model};
+use crate::support::{Monitor, NONE, Result};
 
 /// What to expect from the start, under a solution's policy. It is computed to rounding, without a certificate.
 #[derive(Clone, Debug)]

@@ -1,12 +1,12 @@
 //! The solvers without labels or certificates, for estimated models in which every policy ends or is discounted.
 
-use super::bellman::Bellman;
 use super::job::Job;
 use super::linear::{Accuracy, Evaluator};
 use super::refine;
+use super::stored::Bellman;
 use super::tolerance::Tolerance;
-use crate::Monitor;
-use crate::model::dynamics::Dynamics;
+use crate::model::Dynamics;
+use crate::support::Monitor;
 
 /// The best pair in each state.
 pub(crate) fn best_pairs(dynamics: &Dynamics, discount: f64, tolerance: f64, monitor: &mut Monitor) -> Vec<u32> {
@@ -15,9 +15,9 @@ pub(crate) fn best_pairs(dynamics: &Dynamics, discount: f64, tolerance: f64, mon
 }
 
 /// A chain with exactly one pair in each state.
-pub(crate) struct Linear<'a>(Evaluator<'a>);
+pub(crate) struct MarkovChain<'a>(Evaluator<'a>);
 
-impl<'a> Linear<'a> {
+impl<'a> MarkovChain<'a> {
     pub fn new(chain: &'a Dynamics, discount: f64) -> Self {
         let mut evaluator = Evaluator::new(chain, discount);
         evaluator.follow(&chain.first_pair[..chain.states()]);

@@ -7,18 +7,14 @@
 
 use std::cell::OnceCell;
 
-use super::advantage::Precise;
-use super::bellman::Bellman;
-use super::certify::MARGIN;
-use super::extent::Extent;
-use super::graph::Graph;
+use super::certificate::MARGIN;
+use super::iteration;
 use super::job::{Answer, Job};
 use super::linear::{Accuracy, Evaluator};
-use super::reduce::Reduced;
+use super::solution::Status;
+use super::stored::{Bellman, Graph, Precise, Reduced};
 use super::tolerance::{DEFAULT_TOLERANCE, Tolerance};
-use super::{Status, iteration};
-use crate::jagged::NONE;
-use crate::threads;
+use crate::support::{Extent, NONE, threads};
 
 /// Refinement goes on while it shrinks the residual by this factor within so many rounds.
 const GAIN: f64 = 100.0;
@@ -32,7 +28,7 @@ const LEVELS: [f64; 3] = [1e-20, 1e-17, 1e-14];
 
 /// Solves by the job's method, and refines the answer if it needs that. `graph` saves building one that the caller
 /// already has.
-pub(super) fn solve<'a>(
+pub(crate) fn solve<'a>(
     bellman: Bellman<'a>,
     graph: Option<Graph<'a>>,
     tolerance: &Tolerance,

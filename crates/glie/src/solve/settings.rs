@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{self, Settings, choices};
-use crate::{Model, Result, invalid, limits, text};
+use crate::model::Model;
+use crate::support::{Result, Settings, choices, invalid, limits, settings, text};
 
 choices! {
     /// How a model is solved. Every method returns the same kind of bound.

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bellman::Bellman;
-use super::extent::Extent;
-use super::horizon::Change;
-use super::{Criterion, SolveSettings};
-use crate::policy::{Entry, Perception};
-use crate::settings::choices;
-use crate::{Label, Model, Policy, Result, invalid};
+use super::criteria::Change;
+use super::settings::{Criterion, SolveSettings};
+use super::stored::Bellman;
+use crate::model::Model;
+use crate::policy::{Entry, Perception, Policy};
+use crate::space::Label;
+use crate::support::{Extent, Result, choices, invalid};
 
 choices! {
     /// Why a solver stopped.

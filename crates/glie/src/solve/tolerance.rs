@@ -1,10 +1,9 @@
 //! How close an answer has to be.
 
 use super::job::Answer;
-use super::reduce::Reduced;
-use crate::Model;
-use crate::jagged::NONE;
-use crate::model::dynamics::Dynamics;
+use super::stored::Reduced;
+use crate::model::{Dynamics, Model};
+use crate::support::NONE;
 
 /// By default no error is larger than this, unless rounding forbids it.
 pub const DEFAULT_TOLERANCE: f64 = 1e-6;
@@ -13,7 +12,7 @@ pub(crate) const RELATIVE_TOLERANCE: f64 = 1e-7;
 
 /// A limit on the error, in the unit of the rewards and as a share of the [`scale`](Self::scale). Both must be met.
 #[derive(Clone)]
-pub(super) struct Tolerance {
+pub(crate) struct Tolerance {
     pub absolute: f64,
     pub relative: Option<f64>,
     pub start: Vec<(u32, f64)>,

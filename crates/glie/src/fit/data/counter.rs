@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::counts::{Counts, Episodes};
 use super::recorder::Recorder;
-use super::rows::{LogRows, Row, Run, check, is_set};
+use super::rows::{LogRow, LogRows, RowRun, check, is_set};
 use super::tally::{CUT, Key, Tally, UNMARKED};
-use crate::jagged::NONE;
-use crate::{Error, Label, Result, invalid, limits};
+use crate::space::{Interner, Label};
+use crate::support::{Error, NONE, Result, invalid, limits};
 
 /// A log that has shown no closing row in so many rows has none, so episodes that were cut off need not wait for one.
 const ROWS_WITHOUT_CLOSING: f64 = 1e6;
@@ -33,7 +33,7 @@ struct Open {
     length: f64,
     time: f64,
     /// The last row, if it still waits to learn its next state.
-    waiting: Option<Row>,
+    waiting: Option<LogRow>,
     has_ended: bool,
     /// While it has only a closing row, what the row before that one leads to. That alone is no episode.
     closing: Option<u32>,
@@ -179,7 +179,7 @@ impl Counter {
         }
         // Without next states, each row is counted when the one after it comes.
         let (from, next) = rows.next.map_or((first - 1, &rows.state[first..end]), |next| (first, &next[first..end]));
-        let run = Run { rows, episode, first: from, index: length as u64 + from as u64 - first as u64, is_chain };
+        let run = RowRun { rows, episode, first: from, index: length as u64 + from as u64 - first as u64, is_chain };
         self.recorder.record_run(run, next);
         let (added, last) = ((end - first) as f64, run.row(end - 1 - from));
         self.episodes.rows += added;
@@ -207,7 +207,7 @@ impl Counter {
     }
 
     #[inline(always)]
-    fn tally(&mut self, row: Row, next: u32) {
+    fn tally(&mut self, row: LogRow, next: u32) {
         // A last row without an action only shows where the one before it led.
         if row.count > 0.0 && (next != CUT || row.action != NONE) {
             self.recorder.record(row, next, self.has_episodes);
@@ -224,7 +224,7 @@ impl Counter {
     /// Without an episode column, an episode begins at the lowest step; or else after an ending or a break in the
     /// chain.
     #[inline(always)]
-    fn infer(&mut self, row: &mut Row, step: Option<f64>, leads_to: Option<u32>) {
+    fn infer(&mut self, row: &mut LogRow, step: Option<f64>, leads_to: Option<u32>) {
         let continued = self.chain.filter(|chain| chain.0 == row.state);
         match step {
             Some(step) if self.lowest_step.is_none_or(|lowest| step <= lowest) => {
@@ -247,7 +247,7 @@ impl Counter {
     }
 
     #[inline(always)]
-    fn follow(&mut self, row: &mut Row, position: Position) -> std::result::Result<(), &'static str> {
+    fn follow(&mut self, row: &mut LogRow, position: Position) -> std::result::Result<(), &'static str> {
         let Position { episode, step, is_last, is_ending, is_closing } = position;
         let known = match self.current.take() {
             Some((current, open)) if current == episode => Some(open),
@@ -310,7 +310,7 @@ impl Counter {
     fn link(
         &mut self,
         open: &mut Open,
-        row: Row,
+        row: LogRow,
         at: f64,
         position: Position,
     ) -> std::result::Result<(), &'static str> {
@@ -373,6 +373,31 @@ impl Counter {
         let (starts, episodes) = (self.starts, self.episodes);
         Ok(Counts { states, actions, tallies, weighted, excerpt, pieces, starts, episodes, ..Counts::default() }
             .marked())
+    }
+}
+
+impl Counts {
+    /// Counts `(state, action, reward, next state)` in the order that they happened. No next state ends the episode.
+    pub fn from_transitions<S: Into<Label>, A: Into<Label>>(
+        log: impl IntoIterator<Item = (S, A, f64, Option<S>)>,
+    ) -> Result<Self> {
+        let (mut states, mut actions) = (Interner::<Label>::default(), Interner::<Label>::default());
+        let (mut state, mut action, mut reward, mut next) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for row in log {
+            state.push(states.insert_full(row.0.into()).0 as u32);
+            action.push(actions.insert_full(row.1.into()).0 as u32);
+            reward.push(row.2);
+            next.push(row.3.map_or(NONE, |next| states.insert_full(next.into()).0 as u32));
+        }
+        let mut counter = Counter::default();
+        counter.add(&LogRows {
+            state: &state,
+            action: &action,
+            reward: &reward,
+            next: Some(&next),
+            ..LogRows::default()
+        })?;
+        counter.finish(states.into_iter().collect(), actions.into_iter().collect())
     }
 }
 

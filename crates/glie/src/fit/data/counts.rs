@@ -6,15 +6,12 @@ use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::counter::Counter;
 use super::excerpt::{Excerpt, Record};
 use super::groups::{GROUPS, effective_groups};
 use super::recorder::Recorder;
-use super::rows::LogRows;
 use super::tally::{Key, Tally, consolidate, renumbered};
-use crate::jagged::NONE;
-use crate::label::Interner;
-use crate::{Label, Result, Rng, invalid};
+use crate::space::{Interner, Label};
+use crate::support::{Result, Rng, invalid};
 
 /// Smaller logs can be equal by chance.
 const TELLING_ROWS: f64 = 100.0;
@@ -78,29 +75,6 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Counts `(state, action, reward, next state)` in the order that they happened. No next state ends the episode.
-    pub fn from_transitions<S: Into<Label>, A: Into<Label>>(
-        log: impl IntoIterator<Item = (S, A, f64, Option<S>)>,
-    ) -> Result<Self> {
-        let (mut states, mut actions) = (Interner::<Label>::default(), Interner::<Label>::default());
-        let (mut state, mut action, mut reward, mut next) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for row in log {
-            state.push(states.insert_full(row.0.into()).0 as u32);
-            action.push(actions.insert_full(row.1.into()).0 as u32);
-            reward.push(row.2);
-            next.push(row.3.map_or(NONE, |next| states.insert_full(next.into()).0 as u32));
-        }
-        let mut counter = Counter::default();
-        counter.add(&LogRows {
-            state: &state,
-            action: &action,
-            reward: &reward,
-            next: Some(&next),
-            ..LogRows::default()
-        })?;
-        counter.finish(states.into_iter().collect(), actions.into_iter().collect())
-    }
-
     /// Takes the numbers given as rewards to be costs.
     pub fn into_costs(self) -> Self {
         Self { is_cost: true, ..self }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::tally::{Key, renumbered};
-use crate::jagged::NONE;
+use crate::support::NONE;
 
 const MOST_ROWS: usize = 1 << 16;
 

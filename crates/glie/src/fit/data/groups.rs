@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::Binomial;
 use serde::{Deserialize, Serialize};
 
-use crate::Rng;
+use crate::support::Rng;
 
 pub(crate) const GROUPS: usize = 30;
 const MOST_SPARSE: usize = 4;

@@ -11,8 +11,8 @@ mod tally;
 
 pub use self::counter::Counter;
 pub use self::counts::Counts;
-pub(super) use self::excerpt::Record;
-pub(super) use self::groups::{GROUPS, effective_groups};
-pub(super) use self::rows::BLANK_ACTION;
+pub(crate) use self::excerpt::Record;
+pub(crate) use self::groups::{GROUPS, effective_groups};
+pub(crate) use self::rows::BLANK_ACTION;
 pub use self::rows::LogRows;
-pub(super) use self::tally::{CUT, Key, Tally, UNMARKED, consolidate, renumbered};
+pub(crate) use self::tally::{CUT, Key, Tally, UNMARKED, consolidate, renumbered};

@@ -4,17 +4,17 @@ use rand::SeedableRng;
 
 use super::excerpt::{Excerpt, Record};
 use super::groups::{GROUPS, spread};
-use super::rows::{Row, Run};
+use super::rows::{LogRow, RowRun};
 use super::tallies::Tallies;
 use super::tally::{Key, Tally};
-use crate::Rng;
+use crate::support::Rng;
 
 /// A longer episode is split into pieces of this many rows, each with its own group.
 const PIECE: u64 = 4096;
 /// The excerpt takes this many consecutive rows of an episode together.
 const BLOCK: u64 = 64;
 
-impl Row {
+impl LogRow {
     #[inline(always)]
     fn record(self, next: u32, block: u32, group: u8) -> Record {
         let Self { state, action, reward, count, propensity, time, step, .. } = self;
@@ -47,7 +47,7 @@ impl Recorder {
 
     /// Without `is_named`, a row that is repeated stands for rows of as many episodes.
     #[inline(always)]
-    pub fn record(&mut self, row: Row, next: u32, is_named: bool) {
+    pub fn record(&mut self, row: LogRow, next: u32, is_named: bool) {
         let (block, group) = self.place(row);
         if self.excerpt.wants(block) {
             self.excerpt.add(row.record(next, block, group));
@@ -58,7 +58,7 @@ impl Recorder {
 
     /// Records single rows that follow each other in one episode, given the next state of each.
     #[inline(never)]
-    pub fn record_run(&mut self, run: Run, next: &[u32]) {
+    pub fn record_run(&mut self, run: RowRun, next: &[u32]) {
         let (rows, mut first) = (run.rows, 0);
         while first < next.len() {
             let (block, group) = self.place(run.row(first));
@@ -82,7 +82,7 @@ impl Recorder {
 
     /// The block and the group of a row.
     #[inline(always)]
-    fn place(&mut self, Row { episode, index, .. }: Row) -> (u32, u8) {
+    fn place(&mut self, LogRow { episode, index, .. }: LogRow) -> (u32, u8) {
         let group = ((u64::from(hash(episode, !(index / PIECE) - 1)) * GROUPS as u64) >> 32) as u8;
         self.pieces[group as usize] += f64::from(index.is_multiple_of(PIECE));
         (hash(episode, index / BLOCK), group)

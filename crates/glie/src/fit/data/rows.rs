@@ -2,8 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::jagged::NONE;
-use crate::{Error, Result, invalid, limits};
+use crate::support::{Error, NONE, Result, invalid, limits};
 
 pub(crate) const BLANK_ACTION: &str = "other rows of this state have one; if nothing was done, give that a name, such as 'wait'; and if the row only holds an episode's last state, leave its reward empty too";
 
@@ -36,7 +35,7 @@ pub struct LogRows<'a> {
 
 /// One row of a log.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
+pub(super) struct LogRow {
     pub state: u32,
     pub action: u32,
     pub reward: f64,
@@ -52,7 +51,7 @@ pub(super) struct Row {
 
 /// Rows of a batch, from `first`, that follow each other in one episode.
 #[derive(Clone, Copy)]
-pub(super) struct Run<'a> {
+pub(super) struct RowRun<'a> {
     pub rows: &'a LogRows<'a>,
     pub first: usize,
     pub episode: u64,
@@ -61,12 +60,12 @@ pub(super) struct Run<'a> {
     pub is_chain: bool,
 }
 
-impl Run<'_> {
+impl RowRun<'_> {
     #[inline(always)]
-    pub fn row(self, offset: usize) -> Row {
+    pub fn row(self, offset: usize) -> LogRow {
         let (at, index) = (self.first + offset, self.index + offset as u64);
         let step = self.rows.step.filter(|_| !self.is_chain).map_or(index as f64, |steps| steps[at]);
-        Row { episode: self.episode, index, step, ..self.rows.row(at) }
+        LogRow { episode: self.episode, index, step, ..self.rows.row(at) }
     }
 }
 
@@ -78,12 +77,12 @@ pub(super) fn is_set(flags: Option<&[bool]>, at: usize) -> bool {
 impl LogRows<'_> {
     /// A row that does not know its episode yet.
     #[inline(always)]
-    pub(super) fn row(&self, at: usize) -> Row {
+    pub(super) fn row(&self, at: usize) -> LogRow {
         let (state, action, reward) = (self.state[at], self.action[at], self.reward[at]);
         let (count, time) =
             (self.count.map_or(1.0, |counts| counts[at]), self.time.map_or(f64::NAN, |times| times[at]));
         let propensity = self.propensity.map_or(f64::NAN, |chances| if action == NONE { 1.0 } else { chances[at] });
-        Row { state, action, reward, count, propensity, time, step: 0.0, episode: 0, index: 0 }
+        LogRow { state, action, reward, count, propensity, time, step: 0.0, episode: 0, index: 0 }
     }
 
     /// For each row, whether it comes straight after the one before in one episode, and neither is special in any way.

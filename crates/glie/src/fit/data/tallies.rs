@@ -3,9 +3,7 @@
 use rayon::prelude::*;
 
 use super::tally::{Key, Tally, consolidate};
-use crate::cpu::prefetch;
-use crate::lookup::Lookup;
-use crate::threads;
+use crate::support::{Lookup, prefetch, threads};
 
 /// Transitions wait until there are this many, while what they will need is fetched.
 const WAITING: usize = 64;

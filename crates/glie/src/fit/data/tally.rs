@@ -5,8 +5,7 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::groups::{GROUPS, Groups, spread};
-use crate::Rng;
-use crate::jagged::NONE;
+use crate::support::{NONE, Rng};
 
 /// The next state of an episode's last row, where the log says neither what followed nor whether it ended.
 pub(crate) const UNMARKED: u32 = NONE - 1;
@@ -186,7 +185,7 @@ mod tests {
             let mut totals = [0.0; GROUPS];
             merged.accumulate(0.0, 1.0, &mut totals);
             prop_assert!((0..GROUPS).all(|group| (totals[group] - moment(1, Some(group))).abs() < 1e-9));
-            merged.deal(&mut crate::Rng::seed_from_u64(0));
+            merged.deal(&mut crate::support::Rng::seed_from_u64(0));
             let (count, dealt_mean) = merged.within(&[255; GROUPS]);
             prop_assert!(count == rows.len() as f64 && (dealt_mean - mean).abs() < 1e-9);
         }

@@ -29,9 +29,9 @@ const MOST_CREDIT: f64 = 60_000.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Auto {
-    q: ActionValues,
-    model: Experience,
-    outlook: Outlook,
+    q: TabularQ,
+    model: TransitionCounts,
+    outlook: Optimism,
     /// The value of each state as its predecessors last heard it, and whether it waits in the queue.
     told: Vec<(f64, bool)>,
     queue: VecDeque<State>,
@@ -42,7 +42,7 @@ pub(crate) struct Auto {
 
 /// What the agent believes of the world as a whole.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Outlook {
+struct Optimism {
     /// The lowest and highest reward seen. An ending counts as paying 0 for ever.
     rewards: Option<(f64, f64)>,
     steps: f64,
@@ -65,7 +65,7 @@ struct Outlook {
     ending: f64,
 }
 
-impl Outlook {
+impl Optimism {
     fn review(&mut self, discount: f64) {
         self.freshness = std::mem::take(&mut self.first_tries) / (self.steps - self.reviewed_at).max(1.0);
         self.doubt = (self.surprises + 1.0) / (self.second_tries + 1.0) * (1.0 + self.steps / 1e4).powf(0.25);
@@ -108,15 +108,16 @@ impl Auto {
     /// Sets Q(s,a) to its optimistic value on the counts, with any self-loop solved exactly.
     #[inline]
     fn revalue(&mut self, state: State, action: usize) {
-        let Outlook { discount, doubt, highest, per_range, hope, ending, .. } = self.outlook;
+        let Optimism { discount, doubt, highest, per_range, hope, ending, .. } = self.outlook;
         let (tries, outcomes) =
             (self.q.table.row(state).tries(action), self.model.outcomes(self.q.table.pair(state, action)));
         let (mut sum, mut stays) = (0.0, 0.0);
-        for tally in outcomes {
-            let is_stay = tally.next() == Some(state);
-            let next_value = tally.next().map_or(ending, |next| self.q.table.row(next).max());
-            sum += tally.count * ((tally.reward - highest) * per_range + discount * f64::from(!is_stay) * next_value);
-            stays += tally.count * f64::from(is_stay);
+        for successor in outcomes {
+            let is_stay = successor.next() == Some(state);
+            let next_value = successor.next().map_or(ending, |next| self.q.table.row(next).max());
+            sum += successor.count
+                * ((successor.reward - highest) * per_range + discount * f64::from(!is_stay) * next_value);
+            stays += successor.count * f64::from(is_stay);
         }
         let imagined = doubt * IMAGINED_TRIES;
         let value = match tries * tries {
@@ -173,8 +174,8 @@ impl Auto {
 impl Agent for Auto {
     const PARTS: &[Part] = &[Part::Counts, Part::Tiles];
 
-    fn new(mut q: ActionValues, recipe: &Recipe) -> Self {
-        let mut outlook = Outlook::default();
+    fn new(mut q: TabularQ, recipe: &Resolved) -> Self {
+        let mut outlook = Optimism::default();
         outlook.review(recipe.discount);
         q.gauges.epsilon = f64::NAN;
         let (model, told, queue) = Default::default();
@@ -213,7 +214,7 @@ impl Agent for Auto {
         self.plan();
     }
 
-    fn experience(&self) -> Option<&Experience> {
+    fn experience(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
     }
 

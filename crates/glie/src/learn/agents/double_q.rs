@@ -6,12 +6,12 @@
 use rand::RngExt;
 
 use super::prelude::*;
-use crate::learn::table::Table;
+use crate::approx::Table;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct DoubleQ {
     /// The mean of the two tables, by which actions are chosen.
-    q: ActionValues,
+    q: TabularQ,
     /// Q₁ and Q₂, each up to a constant in every state, so that they follow `q` if an optimistic start is raised.
     halves: [Table; 2],
 }
@@ -27,7 +27,7 @@ impl DoubleQ {
 impl Agent for DoubleQ {
     const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration];
 
-    fn new(q: ActionValues, _: &Recipe) -> Self {
+    fn new(q: TabularQ, _: &Resolved) -> Self {
         Self { q, halves: Default::default() }
     }
 

@@ -6,12 +6,12 @@
 use rand::RngExt;
 
 use super::prelude::*;
-use crate::learn::exploration::any_of;
+use crate::support::any_of;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct DynaQ {
-    q: ActionValues,
-    model: Experience,
+    q: TabularQ,
+    model: TransitionCounts,
     tried: Vec<(State, usize)>,
     planning_steps: u64,
 }
@@ -19,8 +19,8 @@ pub(crate) struct DynaQ {
 impl Agent for DynaQ {
     const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Alpha, Part::Exploration, Part::PlanningSteps];
 
-    fn new(q: ActionValues, recipe: &Recipe) -> Self {
-        Self { q, model: Experience::default(), tried: Vec::new(), planning_steps: recipe.planning_steps }
+    fn new(q: TabularQ, recipe: &Resolved) -> Self {
+        Self { q, model: TransitionCounts::default(), tried: Vec::new(), planning_steps: recipe.planning_steps }
     }
 
     holds_q!();
@@ -35,14 +35,14 @@ impl Agent for DynaQ {
 
         for _ in 0..self.planning_steps {
             let (state, action) = self.tried[any_of(self.tried.len(), rng)];
-            let luck = rng.random::<f64>() * self.q.table.row(state).tries(action);
-            let outcome = self.model.draw(self.q.table.pair(state, action), luck);
+            let drawn_try = rng.random::<f64>() * self.q.table.row(state).tries(action);
+            let outcome = self.model.draw(self.q.table.pair(state, action), drawn_try);
             let target = outcome.reward + self.q.discount * self.q.max(outcome.next());
             self.q.add(state, action, self.q.step_size(state, action) * (target - self.q.get(state, action)));
         }
     }
 
-    fn experience(&self) -> Option<&Experience> {
+    fn experience(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
     }
 }

@@ -6,13 +6,13 @@ use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ExpectedSarsa {
-    q: ActionValues,
+    q: TabularQ,
 }
 
 impl Agent for ExpectedSarsa {
     const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration];
 
-    fn new(q: ActionValues, _: &Recipe) -> Self {
+    fn new(q: TabularQ, _: &Resolved) -> Self {
         Self { q }
     }
 

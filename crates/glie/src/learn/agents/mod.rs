@@ -18,16 +18,18 @@ mod tests;
 mod prelude {
     pub(super) use serde::{Deserialize, Serialize};
 
-    pub(super) use crate::learn::action_values::ActionValues;
-    pub(super) use crate::learn::agent::{Agent, State, Transition, holds_q};
-    pub(super) use crate::learn::environment::Rng;
-    pub(super) use crate::learn::experience::Experience;
-    pub(super) use crate::learn::exploration::Choices;
-    pub(super) use crate::learn::recipe::{Part, Recipe};
+    pub(super) use crate::approx::ActionValues;
+    pub(super) use crate::learn::agent::{Agent, Transition, holds_q};
+    pub(super) use crate::learn::counts::TransitionCounts;
+    pub(super) use crate::learn::resolved::{Part, Resolved};
+    pub(super) use crate::learn::tabular_q::TabularQ;
+    pub(super) use crate::space::State;
+    pub(super) use crate::support::Rng;
 }
 
 use self::prelude::*;
-use crate::settings::choices;
+pub(crate) use self::traces::Target;
+use crate::support::choices;
 
 /// Work that is compiled once for each kind of agent, so that its loop holds no dispatch.
 pub(crate) trait ForAgents {
@@ -52,8 +54,8 @@ macro_rules! agents {
         pub(crate) enum AnyAgent { $(#[serde(rename = $name)] $variant(Box<$type>),)* }
 
         impl AnyAgent {
-            pub fn new(recipe: &Recipe) -> Self {
-                let q = ActionValues::new(recipe);
+            pub fn new(recipe: &Resolved) -> Self {
+                let q = TabularQ::new(recipe);
                 match recipe.agent { $(AgentKind::$variant => Self::$variant(Box::new(<$type>::new(q, recipe))),)* }
             }
 
@@ -68,11 +70,11 @@ macro_rules! agents {
                 }
             }
 
-            pub fn values(&self) -> &ActionValues {
+            pub fn values(&self) -> &TabularQ {
                 match self { $(Self::$variant(agent) => agent.values(),)* }
             }
 
-            pub fn values_mut(&mut self) -> &mut ActionValues {
+            pub fn values_mut(&mut self) -> &mut TabularQ {
                 match self { $(Self::$variant(agent) => agent.values_mut(),)* }
             }
 
@@ -93,7 +95,7 @@ macro_rules! agents {
             }
 
             /// The counts, if the agent keeps any, and whether its answer comes from solving them.
-            pub fn experience(&self) -> Option<(&Experience, bool)> {
+            pub fn experience(&self) -> Option<(&TransitionCounts, bool)> {
                 match self { $(Self::$variant(agent) => Some((agent.experience()?, agent.answers_from_counts())),)* }
             }
         }

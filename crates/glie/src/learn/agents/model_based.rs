@@ -7,16 +7,20 @@ use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ModelBased {
-    q: ActionValues,
-    model: Experience,
+    q: TabularQ,
+    model: TransitionCounts,
     acts_on_q: bool,
 }
 
 impl Agent for ModelBased {
     const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Exploration];
 
-    fn new(q: ActionValues, recipe: &Recipe) -> Self {
-        Self { q, model: Experience::default(), acts_on_q: recipe.exploration != crate::learn::Exploration::Random }
+    fn new(q: TabularQ, recipe: &Resolved) -> Self {
+        Self {
+            q,
+            model: TransitionCounts::default(),
+            acts_on_q: recipe.exploration != crate::learn::exploration::Exploration::Random,
+        }
     }
 
     holds_q!();
@@ -31,7 +35,7 @@ impl Agent for ModelBased {
         }
     }
 
-    fn experience(&self) -> Option<&Experience> {
+    fn experience(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
     }
 

@@ -10,7 +10,7 @@ const LONGEST_EPISODE: usize = 100_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct MonteCarlo {
-    q: ActionValues,
+    q: TabularQ,
     /// Each step's state, action and reward, and whether it was the first visit to its pair.
     episode: Vec<(State, usize, f64, bool)>,
     last_state: Option<State>,
@@ -21,7 +21,7 @@ pub(crate) struct MonteCarlo {
 impl Agent for MonteCarlo {
     const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration];
 
-    fn new(q: ActionValues, _: &Recipe) -> Self {
+    fn new(q: TabularQ, _: &Resolved) -> Self {
         Self { q, episode: Vec::new(), last_state: None, returns: Vec::new() }
     }
 

@@ -12,8 +12,8 @@ const THRESHOLD: f64 = 1e-6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PrioritizedSweeping {
-    q: ActionValues,
-    model: Experience,
+    q: TabularQ,
+    model: TransitionCounts,
     /// The bits of positive floats sort as the floats do. An entry whose priority was raised stays, and is passed over.
     queue: BinaryHeap<(u64, u32, u32)>,
     /// Each pair's priority in the queue, or 0.
@@ -45,7 +45,7 @@ impl PrioritizedSweeping {
 impl Agent for PrioritizedSweeping {
     const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Exploration, Part::PlanningSteps];
 
-    fn new(q: ActionValues, recipe: &Recipe) -> Self {
+    fn new(q: TabularQ, recipe: &Resolved) -> Self {
         let (model, queue, queued) = Default::default();
         Self { q, model, queue, queued, planning_steps: recipe.planning_steps }
     }
@@ -69,7 +69,7 @@ impl Agent for PrioritizedSweeping {
         }
     }
 
-    fn experience(&self) -> Option<&Experience> {
+    fn experience(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
     }
 }

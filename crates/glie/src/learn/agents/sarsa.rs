@@ -6,14 +6,14 @@ use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sarsa {
-    q: ActionValues,
+    q: TabularQ,
     next_action: Option<usize>,
 }
 
 impl Agent for Sarsa {
     const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration, Part::Tiles];
 
-    fn new(q: ActionValues, _: &Recipe) -> Self {
+    fn new(q: TabularQ, _: &Resolved) -> Self {
         Self { q, next_action: None }
     }
 

@@ -4,8 +4,8 @@ use rand::SeedableRng;
 
 use super::prelude::*;
 use super::{AgentKind, AnyAgent};
-use crate::LearnSettings;
-use crate::learn::Exploration;
+use crate::learn::exploration::Exploration;
+use crate::learn::settings::LearnSettings;
 
 struct Case(AnyAgent, Rng);
 
@@ -14,7 +14,7 @@ impl Case {
         let alpha = agent.parts().contains(&Part::Alpha).then_some(0.5.into());
         let settings = LearnSettings { agent, alpha, discount: Some(0.5), ..settings };
         let (mut agent, mut rng) =
-            (AnyAgent::new(&Recipe::new(&settings, None, None, true).unwrap()), Rng::seed_from_u64(0));
+            (AnyAgent::new(&Resolved::new(&settings, None, None, true).unwrap()), Rng::seed_from_u64(0));
         (0..3).for_each(|_| agent.add_state(2, &mut rng));
         Self(agent, rng)
     }

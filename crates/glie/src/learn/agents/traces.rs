@@ -25,7 +25,7 @@ impl Target {
 
     /// The value of the next state, and whether the traces outlive the next action.
     #[inline(always)]
-    pub fn next_value(self, next: impl Choices, next_action: usize) -> (f64, bool) {
+    pub fn next_value(self, next: impl ActionValues, next_action: usize) -> (f64, bool) {
         match self {
             Self::Sarsa => (next.q(next_action), true),
             Self::Watkins => (next.max(), next.q(next_action) == next.max()),
@@ -35,7 +35,7 @@ impl Target {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Traces {
-    q: ActionValues,
+    q: TabularQ,
     target: Target,
     trace_decay: f64,
     traces: Vec<(State, usize, f64)>,
@@ -45,7 +45,7 @@ pub(crate) struct Traces {
 impl Agent for Traces {
     const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration, Part::TraceDecay, Part::Tiles];
 
-    fn new(q: ActionValues, recipe: &Recipe) -> Self {
+    fn new(q: TabularQ, recipe: &Resolved) -> Self {
         Self {
             q,
             target: Target::of(recipe.agent),

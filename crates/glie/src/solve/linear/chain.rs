@@ -1,10 +1,8 @@
 //! The Markov chain that a policy makes of a model.
 
-use crate::jagged::{Grouping, Jagged, NONE};
-use crate::model::dynamics::{Dynamics, Row};
-use crate::solve::extent::Extent;
-use crate::solve::graph::reaches;
-use crate::threads;
+use crate::model::{Dynamics, Row};
+use crate::solve::stored::reaches;
+use crate::support::{Extent, Grouping, Jagged, NONE, threads};
 
 /// Shorter rows are copied together, so that sweeps read memory in order. Longer ones are read where they lie.
 const COPIED_ROW_LENGTH: usize = 32;

@@ -9,9 +9,8 @@ use std::collections::BinaryHeap;
 
 use super::chain::Chain;
 use super::order::Order;
-use crate::Monitor;
-use crate::jagged::{Jagged, NONE, span};
-use crate::model::dynamics::Row;
+use crate::model::Row;
+use crate::support::{Jagged, Monitor, NONE, span};
 
 /// Sparse rows, each with its columns rising.
 #[derive(Default)]

@@ -1,10 +1,7 @@
 //! BiCGSTAB (van der Vorst 1992) for x = b + γPx.
 
 use super::chain::Chain;
-use crate::Monitor;
-use crate::cpu::vectorised;
-use crate::model::dynamics::dot;
-use crate::solve::extent::Extent;
+use crate::support::{Extent, Monitor, dot, vectorised};
 
 /// The fall in the residual that earns more iterations.
 const GAIN: f64 = 30.0;

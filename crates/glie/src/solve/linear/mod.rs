@@ -9,17 +9,16 @@ mod elimination;
 mod krylov;
 mod order;
 
-pub(crate) use self::chain::Chain;
+use self::chain::Chain;
 use self::elimination::{Budget, Factors};
 use self::krylov::{Attempt, Krylov};
 use self::order::Order;
-use super::extent::Extent;
-use crate::Monitor;
-use crate::model::dynamics::Dynamics;
+use crate::model::Dynamics;
+use crate::support::{Extent, Monitor};
 
 /// One way to solve, with its budget.
 #[derive(Clone, Copy, PartialEq)]
-enum Means {
+enum LinearSolver {
     /// Sweeps, if no more than this many gain nine digits.
     Sweeps(f64),
     /// Elimination in the natural order, with this much work for each outcome.
@@ -33,18 +32,18 @@ enum Means {
 }
 
 /// From cheap to dear.
-const LADDER: [Means; 11] = [
-    Means::Sweeps(60.0),
-    Means::Narrow(8.0),
-    Means::Plain(16),
-    Means::Narrow(60.0),
-    Means::Rough(12, 0.003),
-    Means::Ordered(400.0),
-    Means::Rough(100, 0.05),
-    Means::Ordered(5000.0),
-    Means::Rough(1000, 0.05),
-    Means::Ordered(f64::INFINITY),
-    Means::Rough(5000, 0.05),
+const FALLBACKS: [LinearSolver; 11] = [
+    LinearSolver::Sweeps(60.0),
+    LinearSolver::Narrow(8.0),
+    LinearSolver::Plain(16),
+    LinearSolver::Narrow(60.0),
+    LinearSolver::Rough(12, 0.003),
+    LinearSolver::Ordered(400.0),
+    LinearSolver::Rough(100, 0.05),
+    LinearSolver::Ordered(5000.0),
+    LinearSolver::Rough(1000, 0.05),
+    LinearSolver::Ordered(f64::INFINITY),
+    LinearSolver::Rough(5000, 0.05),
 ];
 
 /// How well a solution has to satisfy its equations.
@@ -58,7 +57,7 @@ pub(crate) enum Accuracy {
 
 pub(crate) struct Evaluator<'a> {
     pub chain: Chain<'a>,
-    rung: usize,
+    fallback: usize,
     factors: Factors,
     factored: bool,
     order: Option<Order>,
@@ -73,7 +72,7 @@ impl<'a> Evaluator<'a> {
 
     pub fn of(chain: Chain<'a>) -> Self {
         let (factors, krylov) = Default::default();
-        Self { chain, rung: 0, factors, factored: false, order: None, krylov, scratch: Vec::new() }
+        Self { chain, fallback: 0, factors, factored: false, order: None, krylov, scratch: Vec::new() }
     }
 
     pub fn follow(&mut self, policy: &[u32]) {
@@ -82,13 +81,13 @@ impl<'a> Evaluator<'a> {
 
     /// Whether a few sweeps are enough on this chain.
     pub fn mixes_fast(&self) -> bool {
-        matches!(LADDER[self.rung], Means::Sweeps(_) | Means::Plain(_))
+        matches!(FALLBACKS[self.fallback], LinearSolver::Sweeps(_) | LinearSolver::Plain(_))
     }
 
     /// Solves by elimination from now on, which no slow mixing can mislead. Says whether that is a change.
     pub fn insist_on_elimination(&mut self) -> bool {
-        let is_change = !self.factored && self.rung < LADDER.len() - 2;
-        self.rung = if is_change { LADDER.len() - 2 } else { self.rung };
+        let is_change = !self.factored && self.fallback < FALLBACKS.len() - 2;
+        self.fallback = if is_change { FALLBACKS.len() - 2 } else { self.fallback };
         is_change
     }
 
@@ -146,13 +145,13 @@ impl<'a> Evaluator<'a> {
     pub fn solve(&mut self, b: &[f64], x: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor) {
         let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;
         loop {
-            let is_solved = match LADDER[self.rung] {
-                Means::Sweeps(patience) => self.iterate(b, x, patience, accuracy, monitor),
+            let is_solved = match FALLBACKS[self.fallback] {
+                LinearSolver::Sweeps(patience) => self.iterate(b, x, patience, accuracy, monitor),
                 // Where everything is near everything else, elimination is hopeless, and mixing is fast in the end.
-                Means::Narrow(_) if self.chain.spreads_fast() => false,
-                Means::Narrow(effort) => self.eliminate(b, x, effort, true, monitor),
-                Means::Ordered(effort) => self.eliminate(b, x, effort, false, monitor),
-                Means::Plain(patience) => {
+                LinearSolver::Narrow(_) if self.chain.spreads_fast() => false,
+                LinearSolver::Narrow(effort) => self.eliminate(b, x, effort, true, monitor),
+                LinearSolver::Ordered(effort) => self.eliminate(b, x, effort, false, monitor),
+                LinearSolver::Plain(patience) => {
                     let patience = if self.chain.spreads_fast() { 20 * patience } else { patience };
                     let scales = self.chain.self_loop_scales();
                     let precondition = &mut |r: &[f64], z: &mut [f64]| {
@@ -160,7 +159,7 @@ impl<'a> Evaluator<'a> {
                     };
                     self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience }, monitor)
                 }
-                Means::Rough(patience, least) => {
+                LinearSolver::Rough(patience, least) => {
                     let order = Order::natural(&self.chain);
                     self.factored = false;
                     let is_ready = self.factors.compute(
@@ -174,10 +173,10 @@ impl<'a> Evaluator<'a> {
                         && self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience }, monitor)
                 }
             };
-            if is_solved || self.rung + 1 == LADDER.len() || monitor.should_stop() {
+            if is_solved || self.fallback + 1 == FALLBACKS.len() || monitor.should_stop() {
                 return;
             }
-            self.rung += 1;
+            self.fallback += 1;
         }
     }
 

@@ -1,7 +1,7 @@
 //! The order to eliminate states in.
 
 use super::chain::Chain;
-use crate::jagged::Jagged;
+use crate::support::Jagged;
 
 pub(super) struct Order {
     pub states: Vec<u32>,
@@ -37,7 +37,7 @@ impl Order {
         let starts: Vec<_> = pattern.starts.iter().map(|&start| i64::from(start)).collect();
         let (order, _, info) =
             amd::order(chain.states() as i64, &starts, &pattern.items, &amd::Control::default()).ok()?;
-        crate::limits::ensure_fits(64.0 * info.lnz as f64, "", "").ok().filter(|_| info.lnz < 1 << 31)?;
+        crate::support::ensure_fits(64.0 * info.lnz as f64, "", "").ok().filter(|_| info.lnz < 1 << 31)?;
         let is_promising = info.n_mult_subs_lu as f64 <= 4.0 * effort * chain.size as f64;
         is_promising.then(|| Self { states: order.into_iter().map(|state| state as u32).collect(), is_natural: false })
     }

@@ -1,0 +1,10 @@
+//! Ways to hold action values: a table, or a function of the observation.
+
+mod action_values;
+mod table;
+mod tiles;
+
+pub(crate) use self::action_values::ActionValues;
+pub(crate) use self::table::Table;
+pub(crate) use self::tiles::Active;
+pub use self::tiles::Tiles;

@@ -1,0 +1,9 @@
+//! Environments, and a model as one.
+
+mod environment;
+mod simulator;
+mod world;
+
+pub use self::environment::{Environment, Episode, Step, Traits};
+pub(crate) use self::simulator::Simulator;
+pub(crate) use self::world::{Percept, World, checked_reward};

@@ -1,0 +1,175 @@
+//! Judging a policy by trying it, where there is no model to evaluate it on.
+
+use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
+
+use crate::env::{Environment, Episode, Percept, World};
+use crate::policy::Policy;
+use crate::support::{Monitor, Result, Rng, RunningMean, Settings, invalid, settings};
+
+/// An episode that nothing else ends is cut here.
+const LONGEST_EPISODE: u64 = 100_000;
+/// The weight of the steps that a task without an end is cut before.
+const NEGLIGIBLE: f64 = 1e-9;
+
+/// The settings of [`rollouts`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RolloutSettings {
+    /// The discount, if the environment brings none.
+    pub discount: Option<f64>,
+    /// How many episodes to run.
+    #[serde(deserialize_with = "settings::count")]
+    pub episodes: u64,
+    /// The same seed gives the same episodes.
+    #[serde(deserialize_with = "settings::count")]
+    pub seed: u64,
+    /// Cut episodes short after this many steps. Without any limit it is 100,000; and if the first episode lasts that
+    /// long, all are cut where the discount leaves a billionth.
+    #[serde(deserialize_with = "settings::optional_count")]
+    pub episode_limit: Option<u64>,
+}
+
+impl Default for RolloutSettings {
+    fn default() -> Self {
+        Self { discount: None, episodes: 1000, seed: 0, episode_limit: None }
+    }
+}
+
+impl Settings for RolloutSettings {}
+
+/// What a policy earned over some episodes. Steps past a time limit are not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rollouts {
+    /// The mean discounted return.
+    pub value: f64,
+    /// A 95% interval for it.
+    pub interval: (f64, f64),
+    /// The mean undiscounted return, which is the score that Gymnasium's tasks are judged by.
+    pub episode_return: f64,
+    /// A 95% interval for that.
+    pub return_interval: (f64, f64),
+    /// The mean number of steps.
+    pub episode_length: f64,
+    /// How many episodes were run.
+    pub episodes: u64,
+    /// How many of them were cut short.
+    pub truncated: u64,
+    /// The share of steps for which the policy had no action, so that one was drawn at random.
+    pub uncovered: f64,
+    /// The discount that applied.
+    pub discount: f64,
+}
+
+/// Tries `policy` in `environment`. Where it has no entry, or one that is not allowed, it acts uniformly at random.
+pub fn rollouts(
+    environment: &mut (impl Environment + ?Sized),
+    policy: &Policy,
+    settings: &RolloutSettings,
+) -> Result<Rollouts> {
+    Monitor::default().rollouts(environment, policy, settings)
+}
+
+/// A policy whose actions are matched to an environment's.
+pub(crate) struct Follower {
+    policy: Policy,
+    actions: Vec<u32>,
+    action_count: usize,
+}
+
+impl Follower {
+    pub fn new(policy: &Policy, environment: &(impl Environment + ?Sized)) -> Result<Self> {
+        let own = environment.actions();
+        let mut actions = Vec::new();
+        for (action, place) in policy.actions().iter().zip(policy.actions().positions_in(&own)) {
+            let Some(place) = place else { invalid!("the policy's action '{action}' is not one of the environment's") };
+            actions.push(place);
+        }
+        Ok(Self { policy: policy.in_order_of(&environment.traits().variables), actions, action_count: own.len() })
+    }
+
+    /// The action for the step with this number, from 0, if the policy has one that is allowed.
+    pub fn choose(&self, percept: &Percept, step: u64, rng: &mut Rng) -> Result<Option<usize>> {
+        let steps_left = self.policy.horizon().map_or(u64::MAX, |horizon| horizon.saturating_sub(step).max(1));
+        let own = |allowed: &Vec<u32>| {
+            (0..).zip(&self.actions).filter(|own| allowed.binary_search(own.1).is_ok()).map(|own| own.0).collect()
+        };
+        let allowed: Option<Vec<u32>> = percept.allowed.as_ref().map(own);
+        let chosen = self.policy.sample(&percept.observation, allowed.as_deref(), steps_left, rng)?;
+        Ok(chosen.map(|action| self.actions[action] as usize))
+    }
+
+    /// The action where the policy has none of its own.
+    pub fn otherwise(&self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
+        let ranked = self.policy.fallback().iter().map(|&action| self.actions[action as usize]);
+        let is_allowed = |action: &u32| percept.allowed.as_ref().is_none_or(|allowed| allowed.contains(action));
+        let unranked = (0..self.action_count as u32).filter(|_| !self.policy.fallback().is_empty());
+        ranked.chain(unranked).find(is_allowed).map_or_else(|| self.any(percept, rng), |action| Ok(action as usize))
+    }
+
+    pub fn any(&self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
+        percept.any_action(self.action_count, rng)
+    }
+}
+
+impl Monitor<'_> {
+    /// [`rollouts`], watched.
+    pub fn rollouts(
+        &mut self,
+        environment: &mut (impl Environment + ?Sized),
+        policy: &Policy,
+        settings: &RolloutSettings,
+    ) -> Result<Rollouts> {
+        let traits = environment.traits();
+        let discount = settings::checked_discount(settings.discount.or(traits.discount))?;
+        let stated = settings.episode_limit.or(policy.horizon()).or(traits.episode_limit);
+        let limit = stated.unwrap_or(LONGEST_EPISODE);
+        if settings.episodes == 0 || limit == 0 {
+            invalid!("rollouts need at least 1 episode of at least 1 step");
+        }
+        let follower = Follower::new(policy, environment)?;
+        let rng = &mut Rng::seed_from_u64(settings.seed);
+        let (mut values, mut returns, mut steps, mut truncated) =
+            (RunningMean::default(), RunningMean::default(), 0, 0);
+        let mut guesses = 0;
+        for done in 0..settings.episodes {
+            let mut percept = World::reset(environment, rng)?;
+            let (mut value, mut total, mut weight, mut episode) = (0.0, 0.0, 1.0, Episode::Running);
+            for taken in 0..limit {
+                let chosen = follower.choose(&percept, taken, rng)?;
+                guesses += u64::from(chosen.is_none());
+                let action = chosen.map_or_else(|| follower.otherwise(&percept, rng), Ok)?;
+                let step = World::step(environment, &percept, action, rng)?;
+                (value, total, weight) = (value + weight * step.reward, total + step.reward, weight * discount);
+                (percept, episode, steps) = (step.observation, step.episode, steps + 1);
+                self.report("episodes", done, Some(done as f64 / settings.episodes as f64));
+                self.check()?;
+                if episode != Episode::Running {
+                    break;
+                }
+            }
+            if done == 0 && episode == Episode::Running && stated.is_none() && discount < 1.0 {
+                let enough = (NEGLIGIBLE.ln() / discount.ln()).ceil().clamp(1.0, LONGEST_EPISODE as f64) as u64;
+                return self.rollouts(
+                    environment,
+                    policy,
+                    &RolloutSettings { episode_limit: Some(enough), ..*settings },
+                );
+            }
+            truncated += u64::from(episode != Episode::Terminated);
+            values.add(value);
+            returns.add(total);
+        }
+        Ok(Rollouts {
+            value: values.mean(),
+            interval: values.interval(),
+            episode_return: returns.mean(),
+            return_interval: returns.interval(),
+            episode_length: steps as f64 / settings.episodes as f64,
+            episodes: settings.episodes,
+            truncated,
+            uncovered: guesses as f64 / steps as f64,
+            discount,
+        })
+    }
+}

@@ -1,0 +1,226 @@
+//! Making a log from a problem and a policy.
+
+use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
+
+use super::rollout::Follower;
+use crate::env::{Environment, Episode, Percept, Simulator, Step, World};
+use crate::model::Model;
+use crate::policy::{Policy, pick};
+use crate::space::Labels;
+use crate::support::{Monitor, Result, Rng, Settings, any_of, invalid, settings};
+
+/// Where nothing else limits them, episodes are cut here, so that a log is not all one trap.
+const EPISODE_LIMIT: u64 = 1000;
+
+/// The settings of a [`Simulation`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+#[serde(default, deny_unknown_fields)]
+pub struct SimulateSettings {
+    /// How many rows to write
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().steps, value_parser = crate::support::parse_count))]
+    #[serde(deserialize_with = "settings::count")]
+    pub steps: u64,
+    /// The chance of a random action in place of the policy's
+    #[cfg_attr(feature = "clap", arg(long, value_name = "E", default_value_t))]
+    pub epsilon: f64,
+    /// The same seed gives the same log
+    #[cfg_attr(feature = "clap", arg(long, value_name = "K", default_value_t))]
+    #[serde(deserialize_with = "settings::count")]
+    pub seed: u64,
+    /// Begin every episode in this state
+    #[cfg_attr(feature = "clap", arg(long, value_name = "STATE", allow_hyphen_values = true))]
+    #[serde(deserialize_with = "settings::optional_text")]
+    pub start: Option<String>,
+    /// Cut episodes short after this many steps; by default the problem's own limit, or 1000
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count))]
+    #[serde(deserialize_with = "settings::optional_count")]
+    pub episode_limit: Option<u64>,
+}
+
+impl Default for SimulateSettings {
+    fn default() -> Self {
+        Self { steps: 10_000, epsilon: 0.0, seed: 0, start: None, episode_limit: None }
+    }
+}
+
+impl Settings for SimulateSettings {}
+
+/// One row of a simulated log.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Logged {
+    /// The episode, from 0.
+    pub episode: u64,
+    /// The step within it, from 0.
+    pub step: u64,
+    /// The state's index.
+    pub state: u32,
+    /// The action's index, or [`Model::NO_ACTION`].
+    pub action: u32,
+    /// The reward, or the cost in a model of costs.
+    pub reward: f64,
+    /// The next state's index, or [`Model::END`].
+    pub next: u32,
+    /// Whether the episode goes on.
+    pub outcome: Episode,
+}
+
+enum Source<'a> {
+    Model { model: Model, simulator: Simulator, policy: Policy, at: usize },
+    Environment { world: Box<dyn World<Percept> + 'a>, actions: Labels, follower: Follower, at: Option<Percept> },
+}
+
+/// An environment of any type, sized or not, behind a pointer that forgets which.
+struct Borrowed<'a, E: ?Sized>(&'a mut E);
+
+impl<E: Environment + ?Sized> World<Percept> for Borrowed<'_, E> {
+    fn reset(&mut self, rng: &mut Rng) -> Result<Percept> {
+        World::reset(self.0, rng)
+    }
+
+    fn step(&mut self, from: &Percept, action: usize, rng: &mut Rng) -> Result<Step<Percept>> {
+        World::step(self.0, from, action, rng)
+    }
+}
+
+/// A log that is made batch by batch, so that it need not fit in memory.
+pub struct Simulation<'a> {
+    source: Source<'a>,
+    settings: SimulateSettings,
+    limit: u64,
+    horizon: Option<u64>,
+    rng: Rng,
+    rows: u64,
+    episode: u64,
+    step: u64,
+}
+
+impl<'a> Simulation<'a> {
+    /// Follows `policy` on a model.
+    pub fn of_model(model: &Model, policy: &Policy, settings: &SimulateSettings) -> Result<Self> {
+        let model =
+            settings.start.as_deref().map_or(Ok(model.clone()), |start| model.clone().with_start_state(start))?;
+        let (limit, simulator, matched) = (
+            model.episode_limit(),
+            Simulator::new(&model)?,
+            policy.in_order_of(model.variables()).plan(&model)?.policy,
+        );
+        Self::new(Source::Model { model, simulator, policy: matched, at: 0 }, policy, limit, settings)
+    }
+
+    /// Follows `policy` in an environment.
+    pub fn of_environment(
+        environment: &'a mut (impl Environment + ?Sized),
+        policy: &Policy,
+        settings: &SimulateSettings,
+    ) -> Result<Self> {
+        if settings.start.is_some() {
+            invalid!("start is for a model; an environment decides for itself where episodes begin");
+        }
+        let (limit, follower) = (environment.traits().episode_limit, Follower::new(policy, environment)?);
+        let (actions, world) = (environment.actions(), Box::new(Borrowed(environment)));
+        Self::new(Source::Environment { world, actions, follower, at: None }, policy, limit, settings)
+    }
+
+    fn new(source: Source<'a>, policy: &Policy, limit: Option<u64>, settings: &SimulateSettings) -> Result<Self> {
+        let limit = settings.episode_limit.or(policy.horizon()).or(limit).unwrap_or(EPISODE_LIMIT);
+        if !(0.0..=1.0).contains(&settings.epsilon) {
+            invalid!("epsilon is {}; it must be from 0 to 1", settings.epsilon);
+        }
+        if limit == 0 || settings.steps == 0 {
+            invalid!("steps and episode_limit must be at least 1");
+        }
+        let (settings, rng) = (settings.clone(), Rng::seed_from_u64(settings.seed));
+        Ok(Self { source, settings, limit, horizon: policy.horizon(), rng, rows: 0, episode: 0, step: 0 })
+    }
+
+    /// The actions that rows are numbered by.
+    pub fn actions(&self) -> Labels {
+        match &self.source {
+            Source::Model { model, .. } => model.actions().clone(),
+            Source::Environment { actions, .. } => actions.clone(),
+        }
+    }
+
+    /// Whether the rewards are costs.
+    pub fn is_cost(&self) -> bool {
+        matches!(&self.source, Source::Model { model, .. } if model.is_cost())
+    }
+
+    /// How many rows have been made, and how many will be.
+    pub fn progress(&self) -> (u64, u64) {
+        (self.rows, self.settings.steps)
+    }
+
+    /// How many episodes are over.
+    pub fn episodes(&self) -> u64 {
+        self.episode
+    }
+
+    /// Up to `most` further rows, with the states that they are numbered by. There are none once the log is complete.
+    pub fn next_rows(&mut self, most: usize, monitor: &mut Monitor) -> Result<(Labels, Vec<Logged>)> {
+        let left = (self.settings.steps - self.rows).min(1 << 26) as usize;
+        let (mut rows, mut met) = (Vec::with_capacity(most.min(left)), crate::space::Interner::default());
+        while rows.len() < most && self.rows < self.settings.steps {
+            let (state, action, Step { observation: next, reward, episode: mut outcome }) = self.take_step(&mut met)?;
+            self.rows += 1;
+            if self.rows.is_multiple_of(64) {
+                monitor.report("rows", self.rows, Some(self.rows as f64 / self.settings.steps as f64));
+                monitor.check()?;
+            }
+            if outcome == Episode::Running && (self.step + 1 == self.limit || self.rows == self.settings.steps) {
+                outcome = Episode::Truncated;
+            }
+            rows.push(Logged { episode: self.episode, step: self.step, state, action, reward, next, outcome });
+            (self.episode, self.step) =
+                if outcome == Episode::Running { (self.episode, self.step + 1) } else { (self.episode + 1, 0) };
+        }
+        Ok((
+            if let Source::Model { model, .. } = &self.source {
+                model.states().clone()
+            } else {
+                met.into_iter().collect()
+            },
+            rows,
+        ))
+    }
+
+    fn take_step(&mut self, met: &mut crate::space::Interner) -> Result<(u32, u32, Step<u32>)> {
+        let rng = &mut self.rng;
+        let explores = self.settings.epsilon > 0.0 && rng.random_bool(self.settings.epsilon);
+        match &mut self.source {
+            Source::Model { model, simulator, policy, at } => {
+                let state = if self.step == 0 { World::reset(&mut &*simulator, rng)? } else { *at };
+                let steps_left = self.horizon.map_or(u64::MAX, |horizon| horizon.saturating_sub(self.step).max(1));
+                let (actions, chosen) =
+                    (model.actions_in(state), pick(policy.entries_at(state, steps_left), rng).filter(|_| !explores));
+                let place = chosen
+                    .and_then(|entry| actions.binary_search(&entry.action).ok())
+                    .unwrap_or_else(|| any_of(actions.len(), rng));
+                let Step { observation, reward, episode } = World::step(&mut &*simulator, &state, place, rng)?;
+                *at = observation;
+                simulator.prefetch(observation);
+                let next = if observation < model.states().len() { observation as u32 } else { Model::END };
+                Ok((
+                    state as u32,
+                    actions.get(place).copied().unwrap_or(Model::NO_ACTION),
+                    Step { observation: next, reward: model.signed(reward), episode },
+                ))
+            }
+            Source::Environment { world, follower, at, .. } => {
+                let percept = at.take().filter(|_| self.step > 0).map_or_else(|| world.reset(rng), Ok)?;
+                let chosen = if explores {
+                    Some(follower.any(&percept, rng)?)
+                } else {
+                    follower.choose(&percept, self.step, rng)?
+                };
+                let action = chosen.map_or_else(|| follower.otherwise(&percept, rng), Ok)?;
+                let Step { observation, reward, episode } = world.step(&percept, action, rng)?;
+                let mut number = |percept: &Percept| met.insert_full(percept.observation.label()).0 as u32;
+                let (state, next) = (number(&percept), number(at.insert(observation)));
+                Ok((state, action as u32, Step { observation: next, reward, episode }))
+            }
+        }
+    }
+}

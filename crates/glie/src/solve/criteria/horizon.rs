@@ -1,0 +1,171 @@
+//! A finite horizon, by backward induction.
+
+use crate::policy::Weights;
+use crate::solve::certificate::MARGIN;
+use crate::solve::job::{Answer, Job};
+use crate::solve::solution::Status;
+use crate::solve::stored::{Bellman, Iterate, Sweep};
+use crate::solve::tolerance::Tolerance;
+use crate::support::{Extent, NONE, Result, limits};
+
+/// From `steps_left` steps upward, `state` takes `pair`, until its next change.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Change {
+    pub state: u32,
+    pub steps_left: u32,
+    pub pair: u32,
+}
+
+pub(crate) struct Induction {
+    pub answer: Answer,
+    /// The values with one step fewer left, from which the first step's Q follows.
+    pub later_values: Vec<f64>,
+    pub changes: Vec<Change>,
+}
+
+/// With a `plan`, evaluates it; without, finds the best one.
+pub(crate) fn solve(
+    bellman: Bellman,
+    horizon: u64,
+    final_values: Vec<f64>,
+    plan: Option<Weights>,
+    tolerance: &Tolerance,
+    job: &mut Job,
+) -> Result<Induction> {
+    let rewards = plan.as_ref().map(|plan| bellman.dynamics.induced(&plan.weights).reward);
+    let mut induction = induct(bellman, horizon, final_values.clone(), plan.clone(), None, job)?;
+    let rewards = rewards.as_deref().unwrap_or(bellman.reward);
+    let wanted =
+        |tolerance: &Tolerance, answer: &Answer| tolerance.at(rewards, &answer.policy, |state| answer.values[state]);
+    // A bound for each state costs as much again. It only gains where some values are far larger than others.
+    let digits =
+        Tolerance { absolute: tolerance.relative.map_or(tolerance.absolute, |_| f64::INFINITY), ..tolerance.clone() };
+    if induction.answer.bound.is_finite() && induction.answer.bound > wanted(&digits, &induction.answer) {
+        (job.iterations, job.trace) = (0, Vec::new());
+        let errors = Some(vec![0.0; final_values.len()]);
+        induction = induct(bellman, horizon, final_values, plan, errors, job)?;
+    }
+    let answer = &mut induction.answer;
+    answer.tolerance = wanted(tolerance, answer);
+    answer.status = match answer.bound {
+        f64::INFINITY => Status::Interrupted,
+        bound if bound <= answer.tolerance => Status::Converged,
+        _ => Status::RoundingLimit,
+    };
+    Ok(induction)
+}
+
+/// A backup that also carries forward, in `errors`, how far each value can be from the optimum and from what the policy
+/// earns. Says whether those errors have stopped growing.
+fn sweep_with_errors(bellman: &Bellman, iterate: &mut Iterate, errors: &mut [f64]) -> (Sweep, bool) {
+    let Iterate { values, backed_up, policy, .. } = iterate;
+    let (dynamics, row_error) = (bellman.dynamics, bellman.row_error());
+    let carried: Vec<_> =
+        errors.iter().zip(&*values).map(|(error, value)| error + row_error * (error + value.abs())).collect();
+    let (mut changed, mut is_steady) = (0, true);
+    for (state, chosen) in policy.iter_mut().enumerate().filter(|(_, chosen)| **chosen != NONE) {
+        let (mut best, mut held, mut ceiling) = ((f64::NEG_INFINITY, 0.0, NONE), (0.0, 0.0), f64::NEG_INFINITY);
+        for pair in dynamics.pairs(state) {
+            let q = bellman.q(pair, values);
+            let error = bellman.discount * bellman.expect(pair, &carried) + bellman.error_of_reward(pair);
+            let error = error + if error > 0.0 { f64::MIN_POSITIVE } else { 0.0 };
+            ceiling = ceiling.max(q + error);
+            held = if pair == *chosen as usize { (q, error) } else { held };
+            best = if q > best.0 { (q, error, pair as u32) } else { best };
+        }
+        if best.0 > held.0 + 0.5 * row_error * best.0.abs() {
+            (held, *chosen, changed) = ((best.0, best.1), best.2, changed + 1);
+        }
+        let error = (ceiling - best.0).max(best.0 - held.0 + held.1);
+        is_steady &= std::mem::replace(&mut errors[state], error) == error;
+        backed_up[state] = best.0;
+    }
+    (Sweep { residual: Extent::of_differences(backed_up, values, 1.0), changed, rounding: 0.0 }, is_steady)
+}
+
+/// Backward induction, with one bound for all states, or with one for each if it is given their `errors`.
+fn induct(
+    bellman: Bellman,
+    horizon: u64,
+    final_values: Vec<f64>,
+    mut plan: Option<Weights>,
+    mut errors: Option<Vec<f64>>,
+    job: &mut Job,
+) -> Result<Induction> {
+    let dynamics = bellman.dynamics;
+    let mut iterate = Iterate::new(&bellman);
+    iterate.values = final_values;
+    let mut held = vec![NONE; dynamics.states()];
+    let (mut changes, mut bound) = (Vec::new(), 0.0);
+    let mut chain = plan.as_ref().map(|plan| dynamics.induced(&plan.weights));
+    job.max_iterations = u64::MAX;
+
+    let mut steps_left = 0;
+    while steps_left < horizon {
+        steps_left += 1;
+        let mut back_up = |bellman: &Bellman, iterate: &mut Iterate| match &mut errors {
+            Some(errors) => sweep_with_errors(bellman, iterate, errors),
+            None => (bellman.sweep(iterate), true),
+        };
+        let (sweep, are_errors_steady) = match (&mut plan, &mut chain) {
+            (Some(plan), Some(chain)) => {
+                if plan.move_to(steps_left) {
+                    *chain = dynamics.induced(&plan.weights);
+                }
+                let following = Bellman::new(chain, bellman.discount);
+                let mut step = Iterate::new(&following);
+                step.values = std::mem::take(&mut iterate.values);
+                let sweep = back_up(&following, &mut step);
+                (iterate.values, iterate.backed_up, iterate.policy) = (step.values, step.backed_up, step.policy);
+                sweep
+            }
+            _ => back_up(&bellman, &mut iterate),
+        };
+        iterate.advance();
+        if plan.is_none() && (steps_left == 1 || sweep.changed > 0) {
+            if changes.len() > changes.capacity().saturating_sub(held.len()) {
+                limits::ensure_fits(
+                    64.0 * changes.len() as f64,
+                    "a policy that changes so often",
+                    "shorten the horizon",
+                )?;
+            }
+            for ((state, held), &pair) in (0..).zip(&mut held).zip(&iterate.policy) {
+                if std::mem::replace(held, pair) != pair {
+                    changes.push(Change { state, steps_left: steps_left as u32, pair });
+                }
+            }
+        }
+
+        // Once the values stop moving, every further step would repeat this one.
+        let is_steady =
+            sweep.residual.size() == 0.0 && are_errors_steady && plan.as_ref().is_none_or(Weights::is_steady);
+        let repeats = if is_steady { (horizon - steps_left + 1) as f64 } else { 1.0 };
+        bound = bellman.discount * bound + 2.0 * sweep.rounding * repeats.min(1.0 / (1.0 - bellman.discount));
+        bound = errors.as_ref().map_or(bound, |errors| 2.0 * Extent::of(errors).size());
+        steps_left = if is_steady { horizon } else { steps_left };
+        job.iterations += 1;
+        job.record(&sweep, MARGIN * bound);
+        if job.monitor.report("steps", steps_left, Some(steps_left as f64 / horizon as f64)) && steps_left < horizon {
+            bound = f64::INFINITY;
+            break;
+        }
+    }
+
+    let with_margin = |bound: f64, size: f64| MARGIN * bound + f64::EPSILON * size;
+    let answer = match errors.filter(|_| bound.is_finite()) {
+        Some(errors) => {
+            let bounds = errors
+                .iter()
+                .zip(&iterate.values)
+                .map(|(error, value)| with_margin(2.0 * error, value.abs()))
+                .collect();
+            Answer::bounded_by_state(iterate.values, iterate.policy, bounds, 0.0)
+        }
+        None => {
+            let bound = with_margin(bound, Extent::of(&iterate.values).size());
+            Answer::bounded(iterate.values, iterate.policy, bound, 0.0)
+        }
+    };
+    Ok(Induction { answer, later_values: iterate.backed_up, changes })
+}

@@ -1,0 +1,171 @@
+//! The states or the actions of a problem, in order.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::{HashMap, HashSet, HashSetExt};
+use serde::{Deserialize, Serialize};
+
+use super::label::Label;
+use super::spelling::{Kind, spelling, unrounded};
+use crate::support::{Error, Result, invalid};
+
+/// Labels in a fixed order, which whoever collects them must keep distinct. Cloning shares them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Labels {
+    len: usize,
+    /// Absent when the labels are 0 to `len - 1`, which then take no memory.
+    listed: Option<Arc<Listed>>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Listed {
+    labels: Vec<Label>,
+    #[serde(skip)]
+    exact: OnceLock<HashMap<Label, u32>>,
+    #[serde(skip)]
+    by_spelling: OnceLock<HashMap<String, Option<u32>>>,
+    /// The kind of each variable, if all the labels have the same number of them.
+    #[serde(skip)]
+    kinds: OnceLock<Option<Vec<Kind>>>,
+}
+
+impl Labels {
+    /// The labels 0 to `len - 1`.
+    pub fn range(len: usize) -> Self {
+        Self { len, listed: None }
+    }
+
+    /// How many labels there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether the labels are 0 to `len - 1` in order.
+    pub fn is_range(&self) -> bool {
+        self.listed.is_none()
+    }
+
+    /// The label at `index`.
+    pub fn get(&self, index: usize) -> Label {
+        self.listed.as_ref().map_or_else(|| index.into(), |listed| listed.labels[index].clone())
+    }
+
+    /// The labels in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Label> + Clone + '_ {
+        (0..self.len).map(|index| self.get(index))
+    }
+
+    /// The index of `label`, or else of the one label that is written the same way, such as `3` for `"3"`.
+    pub fn find(&self, label: &Label) -> Option<usize> {
+        let Some(listed) = &self.listed else {
+            let whole = if let Label::Int(whole) = label { *whole } else { spelling(label).parse().ok()? };
+            return usize::try_from(whole).ok().filter(|&index| index < self.len);
+        };
+        let exact = listed.exact.get_or_init(|| listed.labels.iter().cloned().zip(0..).collect());
+        let found = exact.get(label).copied().or_else(|| {
+            let by_spelling = listed.by_spelling.get_or_init(|| {
+                let mut index = HashMap::default();
+                for (label, position) in listed.labels.iter().zip(0..) {
+                    index.entry(spelling(label)).and_modify(|twice| *twice = None).or_insert(Some(position));
+                }
+                index
+            });
+            // Text such as 007 becomes an integer where no other label stands in the way.
+            let spelt = spelling(label);
+            by_spelling.get(&spelt).map_or_else(|| exact.get(&Label::Int(spelt.parse().ok()?)).copied(), |found| *found)
+        });
+        found.or_else(|| exact.get(&unrounded(label)?).copied()).map(|index| index as usize)
+    }
+
+    /// Whether `label` has as many variables as all of these, and numbers where they all have those.
+    pub(crate) fn could_hold(&self, label: &Label) -> bool {
+        let widen = |all: Option<Vec<Kind>>, own: Option<Vec<Kind>>| {
+            let (all, own) = all.zip(own).filter(|(all, own)| all.len() == own.len())?;
+            Some(all.into_iter().zip(own).map(|(all, own)| all.max(own)).collect())
+        };
+        let kinds = self.listed.as_ref().map_or(Some(&[Kind::Whole][..]), |listed| {
+            listed
+                .kinds
+                .get_or_init(|| listed.labels.iter().map(|label| Some(Kind::of(label))).reduce(widen)?)
+                .as_deref()
+        });
+        let own = Kind::of(label);
+        kinds.is_none_or(|kinds| kinds.len() == own.len() && kinds.iter().zip(own).all(|(&all, own)| own <= all))
+    }
+
+    /// Refuses labels that differ only in type, such as `1` and `"1"`, since no table or summary would tell them apart.
+    pub fn ensure_told_apart(&self, kind: &str) -> Result<()> {
+        let is_text = |label: &Label| matches!(label, Label::Text(_));
+        let shape = |label: &Label| {
+            label.parts().iter().map(is_text).fold(1u64, |shape, is| shape.rotate_left(1) ^ u64::from(is))
+        };
+        let labels = self.listed.as_ref().map_or(&[][..], |listed| &listed.labels);
+        if labels.iter().all(|label| shape(label) == shape(&labels[0])) {
+            return Ok(());
+        }
+        let mut printed = HashMap::default();
+        match labels.iter().find_map(|label| Some((printed.insert(label.to_string(), label)?, label))) {
+            Some((first, second)) => invalid!(
+                "the {kind} {first:?} and {second:?} differ only in type; if they are one, give them one type, and otherwise rename one"
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// For each of these labels, its index in `other`.
+    pub(crate) fn positions_in(&self, other: &Labels) -> Vec<Option<u32>> {
+        if self == other {
+            return (0..self.len as u32).map(Some).collect();
+        }
+        self.iter().map(|label| other.find(&label).map(|index| index as u32)).collect()
+    }
+}
+
+impl PartialEq for Labels {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.listed, &other.listed) {
+            (Some(mine), Some(theirs)) => Arc::ptr_eq(mine, theirs) || mine.labels == theirs.labels,
+            (None, None) => self.len == other.len,
+            _ => false,
+        }
+    }
+}
+
+impl<L: Into<Label>> FromIterator<L> for Labels {
+    fn from_iter<I: IntoIterator<Item = L>>(labels: I) -> Self {
+        let labels: Vec<Label> = labels.into_iter().map(Into::into).collect();
+        if labels.iter().zip(0..).all(|(label, index)| *label == Label::Int(index)) {
+            return Self::range(labels.len());
+        }
+        Self { len: labels.len(), listed: Some(Arc::new(Listed { labels, ..Listed::default() })) }
+    }
+}
+
+/// The labels of the user's own distinct values, which must be distinct too.
+pub(crate) fn distinct(kind: &str, values: impl IntoIterator<Item = impl Into<Label>>) -> Result<Vec<Label>> {
+    let labels: Vec<Label> = values.into_iter().map(Into::into).collect();
+    let mut met = HashSet::with_capacity(labels.len());
+    if let Some(label) = labels.iter().find(|label| !met.insert(*label)) {
+        invalid!("two different {kind} have the label '{label}'; make it hold all that tells them apart");
+    }
+    Ok(labels)
+}
+
+/// Gives each distinct label the next index.
+pub(crate) type Interner<T = Label> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+
+/// The index of the state that a setting names.
+pub(crate) fn named_state(states: &Labels, label: &Label, setting: &str) -> Result<usize> {
+    states.find(label).or_else(|| states.find(&format!("({label})").into())).ok_or_else(|| {
+        let examples: Vec<_> = states.iter().take(3).map(|state| format!("'{state}'")).collect();
+        Error::Invalid(format!("{setting}: there is no state '{label}'; the states look like {}", examples.join(", ")))
+    })
+}
+
+/// A state, numbered in the order that it was added.
+pub(crate) type State = usize;

@@ -1,0 +1,18 @@
+//! States, actions and observations.
+
+mod bins;
+mod label;
+mod labels;
+mod observation;
+mod spelling;
+pub mod typing;
+pub mod typos;
+
+pub use self::bins::{BinSettings, Bins, Cut};
+pub(crate) use self::bins::{ensure_width, range_of};
+pub use self::label::Label;
+pub use self::labels::Labels;
+pub(crate) use self::labels::{Interner, State, distinct, named_state};
+pub use self::observation::{Observation, Point};
+pub(crate) use self::typing::settle;
+pub(crate) use self::typos::folded;
