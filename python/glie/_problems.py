@@ -57,7 +57,7 @@ class Rules:
     ) -> None:
         self._naming = Naming()
         low, high = reward_range
-        self._native: Functions | _glie.Puzzle = Functions(
+        self._native: Functions | _glie.NativeRules = Functions(
             start, actions, transitions, self._naming, estimate, (low, high)
         )
 
@@ -83,7 +83,7 @@ def problem(name: Path, **parameters: float | bool) -> Model | Simulator | Rules
     native = _glie.problem(f"{name}{',' if ':' in str(name) else ':'}{typed}" if typed else os.path.expanduser(name))
     if isinstance(native, _glie.Model) and os.path.isfile(os.path.expanduser(name)):
         warn_of(native.doubts())
-    if not isinstance(native, _glie.Puzzle):
+    if not isinstance(native, _glie.NativeRules):
         return Model(native) if isinstance(native, _glie.Model) else Simulator(native)
     rules = Rules.__new__(Rules)
     rules._native, rules._naming = native, Naming()

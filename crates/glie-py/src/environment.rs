@@ -1,7 +1,7 @@
 //! Gymnasium as one more environment, and the built-in simulators.
 
 use glie::learn::Traits;
-use glie::problems::Control;
+use glie::problems::DynEnvironment;
 use glie::rand::SeedableRng;
 use glie::{Environment, Episode, Labels, Observation, Result, Rng, Step, invalid};
 use numpy::{PyArray1, PyArrayMethods};
@@ -186,11 +186,11 @@ impl Environment for Driven<'_, '_> {
 }
 
 #[pyclass(frozen, module = "glie._glie")]
-pub struct Simulator(pub Control);
+pub struct Simulator(pub Box<dyn DynEnvironment>);
 
 #[pymethods]
 impl Simulator {
-    fn name(&self) -> &str {
+    fn name(&self) -> String {
         self.0.name()
     }
 
@@ -240,7 +240,7 @@ impl Live<'_> {
             }
             Self::Simulator(simulator) => {
                 let mut control = simulator.0.clone();
-                release(py, threads, |monitor| work(&mut control, monitor))
+                release(py, threads, |monitor| work(&mut *control, monitor))
             }
         }
     }

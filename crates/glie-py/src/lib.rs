@@ -34,7 +34,7 @@ mod _glie {
         policy::Policy,
         problems::{problem, problems},
         results::{Figure, Outcome},
-        rules::{Puzzle, model_from_rules, plan},
+        rules::{NativeRules, model_from_rules, plan},
         runtime::InputError,
         study::{Progress, run_tasks},
         table::{Table, columns_by_role},

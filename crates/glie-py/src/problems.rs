@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use crate::environment::Simulator;
 use crate::model::Model;
-use crate::rules::Puzzle;
+use crate::rules::NativeRules;
 use crate::runtime::{Fallible, abandonable};
 use crate::table::Table;
 
@@ -18,7 +18,7 @@ pub fn problem(py: Python, name: PathBuf) -> Fallible<Py<PyAny>> {
     Ok(match abandonable(py, move |monitor| glie_io::read_problem(&name, &Default::default(), monitor))? {
         Problem::Model(model) => Model(model).into_py_any(py),
         Problem::Environment(control) => Simulator(control).into_py_any(py),
-        Problem::Rules(puzzle) => Puzzle(puzzle).into_py_any(py),
+        Problem::Rules(native) => NativeRules(native).into_py_any(py),
     }?)
 }
 

@@ -10,7 +10,7 @@ use crate::results::Outcome;
 use crate::runtime::{Fallible, Partial, release, settings, users, watch, whole};
 
 #[pyclass(frozen, module = "glie._glie")]
-pub struct Puzzle(pub glie::problems::Puzzle);
+pub struct NativeRules(pub Box<dyn glie::problems::DynRules>);
 
 /// The user's functions, and how to label what they return.
 #[derive(FromPyObject)]
@@ -153,7 +153,7 @@ impl Rules for Called<'_> {
 
 #[derive(FromPyObject)]
 pub enum AnyRules<'py> {
-    Puzzle(PyRef<'py, Puzzle>),
+    NativeRules(PyRef<'py, NativeRules>),
     Functions(Functions<'py>),
 }
 
@@ -161,9 +161,9 @@ pub enum AnyRules<'py> {
 pub fn model_from_rules(py: Python, rules: AnyRules, max_states: Option<usize>) -> Fallible<Model> {
     let max_states = max_states.unwrap_or(glie::limits::LISTED_STATES);
     let model = match rules {
-        AnyRules::Puzzle(puzzle) => {
-            let puzzle = puzzle.0.clone();
-            release(py, 0, |monitor| glie::Model::from_rules(puzzle, max_states, monitor))
+        AnyRules::NativeRules(native) => {
+            let native = native.0.clone();
+            release(py, 0, |monitor| glie::Model::from_rules(native, max_states, monitor))
         }
         AnyRules::Functions(functions) => Called::new(functions)
             .and_then(|rules| watch(0, |monitor| glie::Model::from_rules(rules, max_states, monitor))),
@@ -175,9 +175,9 @@ pub fn model_from_rules(py: Python, rules: AnyRules, max_states: Option<usize>) 
 pub fn plan(py: Python, rules: AnyRules, options: &Bound<PyAny>, threads: usize) -> Fallible<Partial<Outcome>> {
     let options = settings(options)?;
     match rules {
-        AnyRules::Puzzle(puzzle) => {
-            let puzzle = puzzle.0.clone();
-            release(py, threads, |monitor| monitor.plan(puzzle, &options).map(Outcome::from))
+        AnyRules::NativeRules(native) => {
+            let native = native.0.clone();
+            release(py, threads, |monitor| monitor.plan(native, &options).map(Outcome::from))
         }
         AnyRules::Functions(functions) => Called::new(functions)
             .and_then(|rules| watch(threads, |monitor| monitor.plan(rules, &options).map(Outcome::from))),

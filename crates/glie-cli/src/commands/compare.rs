@@ -67,8 +67,8 @@ pub(super) fn compare(arguments: &Compare, json: bool) -> Result<Exit> {
         problem => Ok(problem.into_model()?),
     };
     let (name, identity) = match &problem {
-        Ok(model) => (model.name(), TrialStore::identity_of(model)),
-        Err(environment) => (Some(environment.name()), environment.name().into()),
+        Ok(model) => (model.name().map(String::from), TrialStore::identity_of(model)),
+        Err(environment) => (Some(environment.name()), environment.name()),
     };
     let (mut store, kept) =
         arguments.output.as_deref().map(|folder| TrialStore::open(folder, &design, &identity)).transpose()?.unzip();
@@ -83,7 +83,7 @@ pub(super) fn compare(arguments: &Compare, json: bool) -> Result<Exit> {
         |trial| store.iter_mut().try_for_each(|store| store.keep(trial)),
         &mut progress::monitor(),
     )?;
-    let study = design.conclude(&trials, name);
+    let study = design.conclude(&trials, name.as_deref());
     store.iter().try_for_each(|store| store.save_tables(&study))?;
     let (summary, comparisons, trials) =
         (|| tables::standings(&study), || tables::comparisons(&study), || tables::trials(&study));

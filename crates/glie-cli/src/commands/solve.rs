@@ -1,9 +1,9 @@
 //! `glie solve` and `glie evaluate`.
 
 use glie::learn::RolloutSettings;
-use glie::problems::{Problem, Puzzle};
+use glie::problems::Problem;
 use glie::solve::Status;
-use glie::{Method, Model, PlanSettings, Policy, Result, SolveSettings, invalid};
+use glie::{Method, Model, PlanSettings, Policy, Result, Rules, SolveSettings, invalid};
 use glie_io::{check_policy_output, save_policy, tables};
 
 use crate::arguments::{Evaluate, Solve, Solving};
@@ -77,7 +77,7 @@ pub(super) fn solve(Solve { solving, max_states }: &Solve, json: bool) -> Result
     }
 }
 
-fn plan(rules: Puzzle, solving: &Solving, max_states: Option<u64>, mut outputs: Outputs) -> Result<Exit> {
+fn plan(rules: impl Rules, solving: &Solving, max_states: Option<u64>, mut outputs: Outputs) -> Result<Exit> {
     let output = outputs.table(&solving.output)?;
     let plan = progress::monitor().plan(
         rules,

@@ -56,6 +56,7 @@ pub struct Step<O> {
 /// assert_eq!(run.policy.get(0), Some("right".into()));
 /// # Ok::<(), glie::Error>(())
 /// ```
+#[auto_impl::auto_impl(&mut, Box)]
 pub trait Environment {
     /// What the agent sees: anything that makes a [`Label`], or an [`Observation`].
     type Observation: Into<Observation>;

@@ -71,19 +71,6 @@ enum Source<'a> {
     Environment { world: Box<dyn World<Percept> + 'a>, actions: Labels, follower: Follower, at: Option<Percept> },
 }
 
-/// An environment of any type, sized or not, behind a pointer that forgets which.
-struct Borrowed<'a, E: ?Sized>(&'a mut E);
-
-impl<E: Environment + ?Sized> World<Percept> for Borrowed<'_, E> {
-    fn reset(&mut self, rng: &mut Rng) -> Result<Percept> {
-        World::reset(self.0, rng)
-    }
-
-    fn step(&mut self, from: &Percept, action: usize, rng: &mut Rng) -> Result<Step<Percept>> {
-        World::step(self.0, from, action, rng)
-    }
-}
-
 /// A log that is made batch by batch, so that it need not fit in memory.
 pub struct Simulation<'a> {
     source: Source<'a>,
@@ -119,7 +106,7 @@ impl<'a> Simulation<'a> {
             invalid!("start is for a model; an environment decides for itself where episodes begin");
         }
         let (limit, follower) = (environment.traits().episode_limit, Follower::new(policy, environment)?);
-        let (actions, world) = (environment.actions(), Box::new(Borrowed(environment)));
+        let (actions, world) = (environment.actions(), Box::new(environment));
         Self::new(Source::Environment { world, actions, follower, at: None }, policy, limit, settings)
     }
 

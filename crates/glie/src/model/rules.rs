@@ -33,6 +33,7 @@ use crate::support::{Error, Monitor, Result, invalid, limits, text};
 /// assert_eq!(model.states().len(), 11);
 /// # Ok::<(), glie::Error>(())
 /// ```
+#[auto_impl::auto_impl(Box)]
 pub trait Rules {
     /// A state.
     type State: Clone + Eq + Hash + Into<Label>;
@@ -61,6 +62,16 @@ pub trait Rules {
 
     /// The discount that applies when none is given.
     fn discount(&self) -> Option<f64> {
+        None
+    }
+
+    /// The problem's name, for summaries and reports.
+    fn name(&self) -> Option<&str> {
+        None
+    }
+
+    /// How many states can be reached, if that is known. Listing too many is then refused at once.
+    fn size(&self) -> Option<f64> {
         None
     }
 }
@@ -115,6 +126,12 @@ impl<R: Rules> Listing<R> {
 impl Model {
     /// Lists every state that can be reached from the start, and stops with an error past `max_states`.
     pub fn from_rules(rules: impl Rules, max_states: usize, monitor: &mut Monitor) -> Result<Model> {
+        if let Some(size) = rules.size().filter(|&size| size > max_states as f64) {
+            invalid!(
+                "this problem has {} states, too many to list; it can only be solved, from its start",
+                text::count(size)
+            );
+        }
         let mut listing = Listing::new(rules);
         let mut expanded = 0;
         while expanded < listing.states.len() {
@@ -138,6 +155,7 @@ impl Model {
         states.ensure_told_apart("states")?;
         actions.ensure_told_apart("actions")?;
         let model = rows.build(states, actions).map_err(Error::without_row)?;
+        let model = rules.name().into_iter().fold(model, Model::with_name);
         rules.discount().into_iter().try_fold(model.with_start([(start[0] as usize, 1.0)])?, Model::with_discount)
     }
 }

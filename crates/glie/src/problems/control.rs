@@ -2,15 +2,15 @@
 
 use rand::RngExt;
 
-use super::Problem;
 use super::parameters::Parameters;
+use super::problem::Problem;
 use crate::env::{Environment, Episode, Step, Traits};
 use crate::space::{Labels, Observation, Point};
 use crate::support::{Result, Rng};
 
 /// A simulator with continuous observations, which are its whole state.
 #[derive(Clone, Debug)]
-pub enum Control {
+enum Control {
     /// Balance a pole on a cart (Barto, Sutton and Anderson 1983): the cart's position and speed, and the pole's angle
     /// and spin.
     CartPole([f64; 4]),
@@ -19,11 +19,11 @@ pub enum Control {
 }
 
 pub(super) fn cart_pole(_: &Parameters) -> Result<Problem> {
-    Ok(Problem::Environment(Control::CartPole([0.0; 4])))
+    Ok(Problem::Environment(Box::new(Control::CartPole([0.0; 4]))))
 }
 
 pub(super) fn mountain_car(_: &Parameters) -> Result<Problem> {
-    Ok(Problem::Environment(Control::MountainCar([0.0; 2])))
+    Ok(Problem::Environment(Box::new(Control::MountainCar([0.0; 2]))))
 }
 
 const TRACK_END: f64 = 2.4;
@@ -32,8 +32,7 @@ const VALLEY: (f64, f64) = (-1.2, 0.6);
 const TOP_SPEED: f64 = 0.07;
 
 impl Control {
-    /// Its name in the catalogue.
-    pub fn name(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
             Self::CartPole(_) => "cart-pole",
             Self::MountainCar(_) => "mountain-car",

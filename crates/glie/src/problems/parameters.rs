@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use super::Entry;
 use crate::support::{Result, invalid, limits, parse_count, parse_number, unknown_name};
 
 pub(super) struct Parameters<'a>(Vec<(&'a str, &'a str)>);
@@ -12,8 +11,8 @@ impl<'a> Parameters<'a> {
         Self(defaults.to_vec())
     }
 
-    pub fn parse(entry: &Entry, typed: &'a str) -> Result<Self> {
-        let mut parameters = Self::new(entry.parameters);
+    pub fn parse(defaults: &[(&'a str, &'a str)], typed: &'a str) -> Result<Self> {
+        let mut parameters = Self::new(defaults);
         for setting in typed.split(',').filter(|setting| !setting.trim().is_empty()) {
             let Some((name, value)) = setting.split_once('=') else {
                 invalid!("'{setting}' is not a parameter; write name=value, with commas between parameters");

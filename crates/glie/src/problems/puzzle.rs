@@ -2,16 +2,16 @@
 
 use rand::SeedableRng;
 
-use super::Problem;
 use super::board::{Board, Direction};
 use super::parameters::Parameters;
-use crate::model::{Model, Rules};
+use super::problem::Problem;
+use crate::model::Rules;
 use crate::space::Label;
-use crate::support::{Monitor, Result, Rng, any_of, invalid, limits, text};
+use crate::support::{Result, Rng, any_of, invalid};
 
 /// A sliding puzzle. An action moves the gap, costs 1, and fails with the chance `slip`.
 #[derive(Clone, Debug)]
-pub struct Puzzle {
+struct Puzzle {
     rows: usize,
     columns: usize,
     slip: f64,
@@ -19,8 +19,8 @@ pub struct Puzzle {
 }
 
 /// The tile on each square, row by row, as hexadecimal digits. 0 is the gap, and belongs in the first square.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Arrangement {
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Arrangement {
     digits: u64,
     squares: u8,
 }
@@ -37,10 +37,16 @@ impl Arrangement {
 
 impl From<Arrangement> for Label {
     fn from(tiles: Arrangement) -> Self {
-        (0..tiles.squares.into())
-            .filter_map(|square| char::from_digit(tiles.at(square) as u32, 16))
-            .collect::<String>()
-            .into()
+        let digits: [u8; 16] = std::array::from_fn(|square| b"0123456789abcdef"[tiles.at(square)]);
+        String::from_utf8_lossy(&digits[..tiles.squares.into()]).as_ref().into()
+    }
+}
+
+impl From<&Label> for Arrangement {
+    fn from(state: &Label) -> Self {
+        let text = state.as_str().unwrap_or_default();
+        let tiles = text.chars().rev().filter_map(|digit| digit.to_digit(16));
+        Self { digits: tiles.fold(0, |digits, tile| digits << 4 | u64::from(tile)), squares: text.len() as u8 }
     }
 }
 
@@ -67,52 +73,48 @@ impl Puzzle {
             .map(|square| apart(square, tiles.at(square)))
             .sum()
     }
-
-    /// The whole puzzle as a model, if it is small enough.
-    pub(super) fn listed(self) -> Result<Model> {
-        let states = (3..=self.rows * self.columns).map(|factor| factor as f64).product::<f64>();
-        if states > limits::LISTED_STATES as f64 {
-            invalid!(
-                "this puzzle has {} states, too many to list; it can only be solved, from its start",
-                text::count(states)
-            );
-        }
-        Model::from_rules(self, limits::LISTED_STATES, &mut Monitor::default())?
-            .with_name("sliding-puzzle")
-            .with_discount(1.0)
-    }
 }
 
 impl Rules for Puzzle {
-    type State = Arrangement;
-    type Action = &'static str;
+    type State = Label;
+    type Action = Label;
 
-    fn start(&mut self) -> Arrangement {
-        self.start
+    fn start(&mut self) -> Label {
+        self.start.into()
     }
 
-    fn actions(&mut self, &tiles: &Arrangement) -> Result<Vec<&'static str>> {
-        Ok(if self.distance(tiles) == 0 {
-            Vec::new()
-        } else {
-            self.moves(tiles).map(|(direction, _)| direction.name()).collect()
-        })
+    fn actions(&mut self, state: &Label) -> Result<Vec<Label>> {
+        let moves = Some(state.into())
+            .filter(|&tiles| self.distance(tiles) > 0)
+            .into_iter()
+            .flat_map(|tiles| self.moves(tiles));
+        Ok(moves.map(|(direction, _)| direction.name().into()).collect())
     }
 
-    fn transitions(&mut self, &tiles: &Arrangement, &action: &&'static str) -> Result<Vec<(f64, Arrangement, f64)>> {
-        let moved = self.moves(tiles).filter(|(direction, _)| direction.name() == action);
-        Ok(moved.flat_map(|(_, next)| [(1.0 - self.slip, next, -1.0), (self.slip, tiles, -1.0)]).collect())
+    fn transitions(&mut self, state: &Label, action: &Label) -> Result<Vec<(f64, Label, f64)>> {
+        let moved = self.moves(state.into()).filter(|(direction, _)| Some(direction.name()) == action.as_str());
+        Ok(moved
+            .flat_map(|(_, next)| [(1.0 - self.slip, next.into(), -1.0), (self.slip, state.clone(), -1.0)])
+            .collect())
     }
 
-    fn estimate(&mut self, &tiles: &Arrangement, discount: f64) -> Result<Option<f64>> {
+    fn estimate(&mut self, state: &Label, discount: f64) -> Result<Option<f64>> {
         // Each move takes a geometric number of tries.
         let (cost, kept) =
             (1.0 / (1.0 - discount * self.slip), discount * (1.0 - self.slip) / (1.0 - discount * self.slip));
-        Ok(Some((0..self.distance(tiles)).fold(0.0, |value, _| kept * value - cost)))
+        Ok(Some((0..self.distance(state.into())).fold(0.0, |value, _| kept * value - cost)))
     }
 
     fn discount(&self) -> Option<f64> {
         Some(1.0)
+    }
+
+    fn name(&self) -> Option<&str> {
+        Some("sliding-puzzle")
+    }
+
+    fn size(&self) -> Option<f64> {
+        Some((3..=self.rows * self.columns).map(|factor| factor as f64).product())
     }
 }
 
@@ -130,5 +132,5 @@ pub(super) fn puzzle(parameters: &Parameters) -> Result<Problem> {
         let onward: Vec<_> = puzzle.moves(puzzle.start).map(|(_, next)| next).filter(|&next| next != before).collect();
         before = std::mem::replace(&mut puzzle.start, onward[any_of(onward.len(), rng)]);
     }
-    Ok(Problem::Rules(puzzle))
+    Ok(Problem::Rules(Box::new(puzzle)))
 }

@@ -1,0 +1,57 @@
+//! A problem in any of the forms that the verbs take.
+
+use std::fmt::Debug;
+
+use dyn_clone::DynClone;
+
+use crate::env::Environment;
+use crate::model::{Model, Rules};
+use crate::space::{Label, Observation};
+use crate::support::{Monitor, Result, invalid, limits};
+
+/// A problem, in whichever form it can be given.
+#[derive(Clone, Debug)]
+pub enum Problem {
+    /// All its transitions are listed.
+    Model(Model),
+    /// It has continuous observations, and can only be learned.
+    Environment(Box<dyn DynEnvironment>),
+    /// It has too many states to list, and is solved outward from its start.
+    Rules(Box<dyn DynRules>),
+}
+
+/// Any [`Environment`] that can be cloned and sent to other threads.
+pub trait DynEnvironment: Environment<Observation = Observation> + DynClone + Debug + Send + Sync {}
+impl<E: Environment<Observation = Observation> + Clone + Debug + Send + Sync> DynEnvironment for E {}
+dyn_clone::clone_trait_object!(DynEnvironment);
+
+/// Any [`Rules`] over labels that can be cloned and sent to other threads.
+pub trait DynRules: Rules<State = Label, Action = Label> + DynClone + Debug + Send + Sync {}
+impl<R: Rules<State = Label, Action = Label> + Clone + Debug + Send + Sync> DynRules for R {}
+dyn_clone::clone_trait_object!(DynRules);
+
+impl dyn DynEnvironment {
+    /// Its name, or nothing if it has none.
+    pub fn name(&self) -> String {
+        self.traits().name.unwrap_or_default()
+    }
+}
+
+impl From<Model> for Problem {
+    fn from(model: Model) -> Self {
+        Self::Model(model)
+    }
+}
+
+impl Problem {
+    /// The problem as a model, listing its states if that can be done.
+    pub fn into_model(self) -> Result<Model> {
+        match self {
+            Self::Model(model) => Ok(model),
+            Self::Environment(environment) => {
+                invalid!("{} has continuous observations, so it has no table; learn it instead", environment.name())
+            }
+            Self::Rules(rules) => Model::from_rules(rules, limits::LISTED_STATES, &mut Monitor::default()),
+        }
+    }
+}
