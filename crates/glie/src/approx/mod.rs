@@ -1,6 +1,7 @@
 //! Ways to hold action values: a table, or a function of the observation.
 
 mod action_values;
+mod saved;
 mod table;
 mod tiles;
 

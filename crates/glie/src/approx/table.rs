@@ -3,46 +3,44 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::action_values::{ActionValues, among_best};
 use crate::space::State;
 use crate::support::{NONE, prefetch};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Header {
-    first: u32,
-    actions: u32,
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RowHeader {
+    pub(super) first: u32,
+    pub(super) actions: u32,
     /// The best action twice, or the two that tie. The second is `NONE` if more do.
-    best: [u32; 2],
-    max: f64,
+    pub(super) best: [u32; 2],
+    pub(super) max: f64,
     /// No other action is above this. It equals `max` only when actions tie.
-    runner_up: f64,
+    pub(super) runner_up: f64,
     /// Counts are floats because they are only ever divided by.
-    visits: f64,
+    pub(super) visits: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Cell {
     pub q: f64,
     pub tries: f64,
 }
 
 /// States are numbered as they are added, and an action by its place among its state's own.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
-    headers: Vec<Header>,
-    cells: Vec<Cell>,
+    pub(super) headers: Vec<RowHeader>,
+    pub(super) cells: Vec<Cell>,
 }
 
 /// One state's row.
 #[derive(Clone, Copy)]
 pub(crate) struct TableRow<'a> {
-    header: &'a Header,
+    header: &'a RowHeader,
     table: &'a Table,
 }
 
-impl Header {
+impl RowHeader {
     fn pairs(&self) -> Range<usize> {
         self.first as usize..(self.first + self.actions) as usize
     }
@@ -74,7 +72,7 @@ impl Header {
 
 /// One pair, looked up once.
 struct Slot<'a> {
-    header: &'a mut Header,
+    header: &'a mut RowHeader,
     cells: &'a mut [Cell],
     pair: usize,
     action: u32,
@@ -118,7 +116,7 @@ impl Table {
         let first = self.cells.len() as u32;
         self.cells.extend(initial.map(|q| Cell { q, tries: 0.0 }));
         let actions = self.cells.len() as u32 - first;
-        let mut header = Header { first, actions, best: [0; 2], max: 0.0, runner_up: 0.0, visits: 1.0 };
+        let mut header = RowHeader { first, actions, best: [0; 2], max: 0.0, runner_up: 0.0, visits: 1.0 };
         header.rank(&self.cells);
         self.headers.push(header);
     }

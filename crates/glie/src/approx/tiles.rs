@@ -6,13 +6,12 @@
 
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use serde::{Deserialize, Serialize};
 
 use crate::space::ensure_width;
 use crate::support::{Result, Rng, invalid, limits};
 
 /// Tilings are computed in groups of this many, as one SIMD vector.
-const LANES: usize = 8;
+pub(super) const LANES: usize = 8;
 /// The table has 2^17 boxes.
 const BITS: u32 = 17;
 /// The coarsest and the finest tiling cut a measurement's range into this many boxes.
@@ -25,24 +24,24 @@ const MOST_ACTIONS: usize = 1024;
 pub(crate) type Active = Vec<[u32; LANES]>;
 
 /// A tile coding with its weights.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tiles {
     /// The range of each measurement, which sets its origin and its unit.
-    ranges: Vec<(f64, f64)>,
-    tilings: usize,
+    pub(super) ranges: Vec<(f64, f64)>,
+    pub(super) tilings: usize,
     /// For each group of tilings, each measurement's cuts.
-    cuts: Vec<Cuts>,
-    actions: usize,
+    pub(super) cuts: Vec<Cuts>,
+    pub(super) actions: usize,
     /// One table for each four actions.
-    weights: Vec<[f32; 4]>,
+    pub(super) weights: Vec<[f32; 4]>,
 }
 
 /// How one measurement, scaled to its range, is cut by each of a group of tilings.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Cuts {
-    boxes: [f32; LANES],
-    offset: [f32; LANES],
-    multiplier: [u32; LANES],
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Cuts {
+    pub(super) boxes: [f32; LANES],
+    pub(super) offset: [f32; LANES],
+    pub(super) multiplier: [u32; LANES],
 }
 
 impl Tiles {

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice;
-use serde::{Deserialize, Serialize};
 
 use crate::support::{dot, prefetch, span};
 
 /// An outcome that ends the episode leads to the extra state [`Dynamics::end`], which is worth 0.
 /// A state with no pairs is terminal. Every probability is above 0.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Dynamics {
     pub first_pair: Vec<u32>,
     pub first_outcome: Vec<u32>,
@@ -20,14 +19,13 @@ pub(crate) struct Dynamics {
     /// The largest of any pair.
     pub reward_error: RewardError,
     /// The absolute error of each pair's reward, up to the last that has one. If it is empty, each has the largest.
-    #[serde(default)]
     pub cancellation: Vec<f64>,
     pub shape: Shape,
 }
 
 /// Rounding has moved an expected reward r by at most `absolute + relative * |r|`. Keeping the two apart stops a
 /// huge penalty on a bad action from loosening the bound.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RewardError {
     pub absolute: f64,
     pub relative: f64,
@@ -48,7 +46,7 @@ impl RewardError {
 }
 
 /// What the kernels and the rounding analysis need to know about all the rows.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shape {
     pub longest_row: usize,
     /// The most by which a row's computed sum misses 1.

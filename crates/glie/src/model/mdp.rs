@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::dynamics::Dynamics;
 use super::layout::Layout;
 use super::rounded;
@@ -12,22 +10,21 @@ use crate::space::{Bins, Label, Labels, named_state, typos};
 use crate::support::{NONE, Result, invalid, limits, settings, text};
 
 /// States, the actions of each, and their outcomes. It cannot change, and cloning it shares the tables.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Model {
-    tables: Arc<Tables>,
-    start: Option<Arc<[(u32, f64)]>>,
-    episode_limit: Option<u64>,
-    discount: Option<f64>,
-    name: Option<Arc<str>>,
-    variables: Arc<[String]>,
-    action_names: Arc<[String]>,
-    layout: Option<Arc<Layout>>,
-    bins: Option<Arc<Bins>>,
-    #[serde(default)]
-    is_estimate: bool,
+    pub(super) tables: Arc<Tables>,
+    pub(super) start: Option<Arc<[(u32, f64)]>>,
+    pub(super) episode_limit: Option<u64>,
+    pub(super) discount: Option<f64>,
+    pub(super) name: Option<Arc<str>>,
+    pub(super) variables: Arc<[String]>,
+    pub(super) action_names: Arc<[String]>,
+    pub(super) layout: Option<Arc<Layout>>,
+    pub(super) bins: Option<Arc<Bins>>,
+    pub(super) is_estimate: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct Tables {
     pub states: Labels,
     pub actions: Labels,

@@ -7,6 +7,7 @@ mod pairs;
 pub(crate) mod rounded;
 mod rows;
 mod rules;
+mod saved;
 
 pub(crate) use self::dynamics::{Dynamics, RewardError, Row};
 pub use self::layout::{Layout, Square};

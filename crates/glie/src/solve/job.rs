@@ -1,9 +1,10 @@
 //! The budget, trace and answer that every solver shares.
 
+use serde::{Deserialize, Serialize};
+
 use super::settings::Method;
-use super::solution::{Iteration, Status};
 use super::stored::Sweep;
-use crate::support::{Extent, Monitor};
+use crate::support::{Extent, Monitor, choices};
 
 /// The trace holds every iteration up to this one, and one in a thousand after it.
 const FULL_TRACE: u64 = 10_000;
@@ -90,5 +91,34 @@ impl<'m, 'w> Job<'m, 'w> {
         if let Some(last) = self.trace.last_mut() {
             *last = Iteration { iteration: self.iterations, error_bound, ..*last };
         }
+    }
+}
+
+/// One line of the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    /// Which iteration, from 1.
+    pub iteration: u64,
+    /// The largest change that a backup made to a value.
+    pub residual: f64,
+    /// The bound at this point, or infinity if none was worked out.
+    pub error_bound: f64,
+    /// How many states changed action.
+    pub policy_changes: u64,
+}
+
+choices! {
+    /// Why a solver stopped.
+    Status, "status" {
+        /// The bound is within the tolerance.
+        Converged = "converged",
+        /// Floating point cannot prove a bound as small as the tolerance.
+        RoundingLimit = "rounding-limit",
+        /// It reached `max_iterations`.
+        IterationLimit = "iteration-limit",
+        /// A plan reached `max_states`.
+        StateLimit = "state-limit",
+        /// The monitor stopped it.
+        Interrupted = "interrupted",
     }
 }

@@ -10,6 +10,7 @@ mod long_run;
 mod outlook;
 pub(crate) mod plain;
 mod refine;
+mod saved;
 mod search;
 mod settings;
 mod solution;
@@ -18,12 +19,13 @@ mod tolerance;
 
 use self::criteria::{Endless, average, horizon, total};
 use self::job::Job;
+pub use self::job::{Iteration, Status};
 pub use self::outlook::Outlook;
 pub(crate) use self::plain::{MarkovChain, best_pairs};
 pub use self::search::{Plan, PlanSettings, plan};
 pub use self::settings::{Criterion, Method, SolveSettings};
 use self::solution::Behaviour;
-pub use self::solution::{Iteration, Solution, Status};
+pub use self::solution::Solution;
 use self::stored::Bellman;
 pub use self::tolerance::DEFAULT_TOLERANCE;
 pub(crate) use self::tolerance::RELATIVE_TOLERANCE;
@@ -147,4 +149,21 @@ fn refusal(model: &Model, endless: &Endless) -> Error {
     Error::Invalid(format!(
         "with discount 1, state '{state}' is on a loop {fault}; use --average (average=True), a horizon, or a discount below 1"
     ))
+}
+
+impl Solution {
+    /// With a horizon, the solution when `steps_left` steps are left.
+    pub fn at(&self, steps_left: u64) -> Result<Solution> {
+        let Criterion::Horizon { steps, discount } = self.criterion else {
+            invalid!("only a solution with a horizon depends on the steps left");
+        };
+        if !(1..=steps).contains(&steps_left) {
+            invalid!("steps_left is {steps_left}; it must be from 1 to the horizon, {steps}");
+        }
+        let settings = SolveSettings { horizon: Some(steps_left), discount: Some(discount), ..self.settings.clone() };
+        match &self.behaviour {
+            Behaviour::Best { .. } => solve(&self.model, &settings),
+            Behaviour::Given(policy) => evaluate(&self.model, policy, &settings),
+        }
+    }
 }

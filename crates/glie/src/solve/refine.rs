@@ -9,9 +9,8 @@ use std::cell::OnceCell;
 
 use super::certificate::MARGIN;
 use super::iteration;
-use super::job::{Answer, Job};
+use super::job::{Answer, Job, Status};
 use super::linear::{Accuracy, Evaluator};
-use super::solution::Status;
 use super::stored::{Bellman, Graph, Precise, Reduced};
 use super::tolerance::{DEFAULT_TOLERANCE, Tolerance};
 use crate::support::{Extent, NONE, threads};

@@ -10,8 +10,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::job::Status;
 use super::settings::SolveSettings;
-use super::solution::{Solution, Status};
+use super::solution::Solution;
 use super::tolerance::{DEFAULT_TOLERANCE, RELATIVE_TOLERANCE};
 use crate::model::{Listing, Model, Rules};
 use crate::policy::{Entry, Policy};

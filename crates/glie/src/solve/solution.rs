@@ -1,52 +1,29 @@
 //! Values, a policy, and how far they can be from the truth.
 
-use serde::{Deserialize, Serialize};
-
-use super::criteria::Change;
+use super::job::{Iteration, Status};
 use super::settings::{Criterion, SolveSettings};
 use super::stored::Bellman;
 use crate::model::Model;
 use crate::policy::{Entry, Perception, Policy};
 use crate::space::Label;
-use crate::support::{Extent, Result, choices, invalid};
+use crate::support::{Extent, Result};
 
-choices! {
-    /// Why a solver stopped.
-    Status, "status" {
-        /// The bound is within the tolerance.
-        Converged = "converged",
-        /// Floating point cannot prove a bound as small as the tolerance.
-        RoundingLimit = "rounding-limit",
-        /// It reached `max_iterations`.
-        IterationLimit = "iteration-limit",
-        /// A plan reached `max_states`.
-        StateLimit = "state-limit",
-        /// The monitor stopped it.
-        Interrupted = "interrupted",
-    }
+/// From `steps_left` steps upward, `state` takes `pair`, until its next change.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Change {
+    pub state: u32,
+    pub steps_left: u32,
+    pub pair: u32,
 }
 
-/// One line of the trace.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Iteration {
-    /// Which iteration, from 1.
-    pub iteration: u64,
-    /// The largest change that a backup made to a value.
-    pub residual: f64,
-    /// The bound at this point, or infinity if none was worked out.
-    pub error_bound: f64,
-    /// How many states changed action.
-    pub policy_changes: u64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) enum Behaviour {
     Best { pairs: Vec<u32>, changes: Vec<Change> },
     Given(Policy),
 }
 
 /// What [`solve`](crate::solve()) or [`evaluate`](crate::evaluate()) found. Values are costs in a model of costs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Solution {
     pub(super) model: Model,
     pub(super) settings: SolveSettings,
@@ -58,7 +35,6 @@ pub struct Solution {
     pub(super) behaviour: Behaviour,
     pub(super) error_bound: f64,
     /// A closer bound for each state, where one was needed.
-    #[serde(default)]
     pub(super) state_bounds: Option<Vec<f64>>,
     pub(super) tolerance: f64,
     pub(super) status: Status,
@@ -239,20 +215,5 @@ impl Solution {
             .bins()
             .into_iter()
             .fold(policy, |policy, bins| policy.with_perception(Perception::Bins(bins.clone())))
-    }
-
-    /// With a horizon, the solution when `steps_left` steps are left.
-    pub fn at(&self, steps_left: u64) -> Result<Solution> {
-        let Criterion::Horizon { steps, discount } = self.criterion else {
-            invalid!("only a solution with a horizon depends on the steps left");
-        };
-        if !(1..=steps).contains(&steps_left) {
-            invalid!("steps_left is {steps_left}; it must be from 1 to the horizon, {steps}");
-        }
-        let settings = SolveSettings { horizon: Some(steps_left), discount: Some(discount), ..self.settings.clone() };
-        match &self.behaviour {
-            Behaviour::Best { .. } => super::solve(&self.model, &settings),
-            Behaviour::Given(policy) => super::evaluate(&self.model, policy, &settings),
-        }
     }
 }

@@ -3,30 +3,26 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet, HashSetExt};
-use serde::{Deserialize, Serialize};
 
 use super::label::Label;
 use super::spelling::{Kind, spelling, unrounded};
 use crate::support::{Error, Result, invalid};
 
 /// Labels in a fixed order, which whoever collects them must keep distinct. Cloning shares them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Labels {
-    len: usize,
+    pub(super) len: usize,
     /// Absent when the labels are 0 to `len - 1`, which then take no memory.
-    listed: Option<Arc<Listed>>,
+    pub(super) listed: Option<Arc<Listed>>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Listed {
-    labels: Vec<Label>,
-    #[serde(skip)]
-    exact: OnceLock<HashMap<Label, u32>>,
-    #[serde(skip)]
-    by_spelling: OnceLock<HashMap<String, Option<u32>>>,
+#[derive(Debug, Default)]
+pub(super) struct Listed {
+    pub(super) labels: Vec<Label>,
+    pub(super) exact: OnceLock<HashMap<Label, u32>>,
+    pub(super) by_spelling: OnceLock<HashMap<String, Option<u32>>>,
     /// The kind of each variable, if all the labels have the same number of them.
-    #[serde(skip)]
-    kinds: OnceLock<Option<Vec<Kind>>>,
+    pub(super) kinds: OnceLock<Option<Vec<Kind>>>,
 }
 
 impl Labels {

@@ -4,6 +4,7 @@ mod bins;
 mod label;
 mod labels;
 mod observation;
+mod saved;
 mod spelling;
 pub mod typing;
 pub mod typos;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use super::saved::saved_forms;
 
 /// The index that means "no such state, pair or action".
 pub(crate) const NONE: u32 = u32::MAX;
@@ -13,10 +13,14 @@ pub(crate) fn span(starts: &[u32], row: usize) -> Range<usize> {
     starts[row] as usize..starts[row + 1] as usize
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Jagged<T> {
     pub starts: Vec<u32>,
     pub items: Vec<T>,
+}
+
+saved_forms! {
+    Jagged<T> { starts: Vec<u32>, items: Vec<T> }
 }
 
 impl<T> Default for Jagged<T> {

@@ -8,6 +8,7 @@ pub mod limits;
 pub mod lookup;
 mod monitor;
 mod random;
+mod saved;
 pub mod settings;
 mod statistics;
 pub mod text;
@@ -23,6 +24,7 @@ pub(crate) use self::lookup::Lookup;
 pub use self::monitor::{Monitor, Progress};
 pub use self::random::Rng;
 pub(crate) use self::random::{any_of, below};
+pub(crate) use self::saved::{saved_forms, saved_variants};
 pub(crate) use self::settings::{Named, Settings, as_typed, checked_discount, choices, serde_as_text};
 pub(crate) use self::statistics::{
     RunningMean, bootstrap, difference, mean, median, ranks_higher, student, t_multiple,

@@ -3,7 +3,6 @@
 use std::hash::Hash;
 
 use rand::SeedableRng;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::excerpt::{Excerpt, Record};
@@ -20,7 +19,7 @@ const FEWEST_GROUPS: f64 = 10.0;
 const FEWEST_BLOCK_ROWS: f64 = 10.0;
 
 /// What a log shows about its episodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Episodes {
     pub rows: f64,
     /// Whether any row is marked as an ending.
@@ -48,7 +47,7 @@ impl Episodes {
 /// assert_eq!(week.rows(), 4);
 /// # Ok::<(), glie::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Counts {
     /// Labels are as they were read. Whether they are integers is settled once all are known.
     pub(crate) states: Vec<Label>,
@@ -60,17 +59,12 @@ pub struct Counts {
     pub(crate) variables: Vec<String>,
     /// A hash of each log that was counted.
     pub(crate) parts: Vec<u64>,
-    /// Format 1 lacks the rest. These are the tallies with each row weighted by one over its propensity, if it has one.
-    #[serde(default)]
+    /// The tallies with each row weighted by one over its propensity, if it has one.
     pub(crate) weighted: Vec<(Key, Tally)>,
-    #[serde(default)]
     pub(crate) excerpt: Excerpt,
     /// How many episodes, or pieces of long ones, each group has; if every row is in a group.
-    #[serde(default)]
     pub(crate) pieces: Option<[f64; GROUPS]>,
-    #[serde(default)]
     pub(crate) files: Vec<String>,
-    #[serde(default)]
     pub(crate) has_unread_dates: bool,
 }
 

@@ -9,7 +9,7 @@ const MOST_ROWS: usize = 1 << 16;
 
 /// One row, with what it followed.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(from = "Saved", into = "Saved")]
+#[serde(from = "SavedRecord", into = "SavedRecord")]
 pub(crate) struct Record {
     /// A hash of the episode and of the block of its rows. The lowest are kept.
     pub block: u32,
@@ -27,17 +27,17 @@ pub(crate) struct Record {
 }
 
 /// Without the names of its fields, a record takes a third of the room.
-type Saved = (u32, u8, Key, Option<[u32; 2]>, f64, u64, Option<f64>, Option<f64>);
+type SavedRecord = (u32, u8, Key, Option<[u32; 2]>, f64, u64, Option<f64>, Option<f64>);
 
-impl From<Record> for Saved {
+impl From<Record> for SavedRecord {
     fn from(Record { block, group, key, before, reward, count, propensity, time, .. }: Record) -> Self {
         let known = |number: f64| Some(number).filter(|number| !number.is_nan());
         (block, group, key, before, reward, count as u64, known(propensity), known(time))
     }
 }
 
-impl From<Saved> for Record {
-    fn from((block, group, key, before, reward, count, propensity, time): Saved) -> Self {
+impl From<SavedRecord> for Record {
+    fn from((block, group, key, before, reward, count, propensity, time): SavedRecord) -> Self {
         let [propensity, time] = [propensity, time].map(|number| number.unwrap_or(f64::NAN));
         Self { block, group, key, before, reward, count: count as f64, propensity, time, step: 0.0 }
     }
@@ -51,12 +51,12 @@ impl Record {
 }
 
 /// Bottom-k sampling, which gives the same rows however the log is ordered or split.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Excerpt {
     /// By block, once it is finished.
     pub records: Vec<Record>,
     /// The lowest block that was left out.
-    limit: Option<u32>,
+    pub(super) limit: Option<u32>,
 }
 
 impl Excerpt {

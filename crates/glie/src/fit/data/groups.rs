@@ -2,7 +2,6 @@
 
 use rand::RngExt;
 use rand_distr::Binomial;
-use serde::{Deserialize, Serialize};
 
 use crate::support::Rng;
 
@@ -29,13 +28,13 @@ pub(super) fn spread(mut rows: u64, rng: &mut Rng) -> [f64; GROUPS] {
 }
 
 /// One transition's rows in each group. Rewards are offsets from the transition's first.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Groups {
     /// Rows with no offset, which are most.
-    usual: [u8; GROUPS],
+    pub(super) usual: [u8; GROUPS],
     /// A bit for each group that has other rows, and for each of those the rows and the sum of their offsets.
-    present: u32,
-    others: Vec<[f64; 2]>,
+    pub(super) present: u32,
+    pub(super) others: Vec<[f64; 2]>,
 }
 
 impl Groups {

@@ -6,6 +6,7 @@ mod excerpt;
 mod groups;
 mod recorder;
 mod rows;
+mod saved;
 mod tallies;
 mod tally;
 

@@ -2,7 +2,6 @@
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use serde::{Deserialize, Serialize};
 
 use super::groups::{GROUPS, Groups, spread};
 use crate::support::{NONE, Rng};
@@ -16,18 +15,16 @@ pub(crate) const CUT: u32 = NONE - 2;
 pub(crate) type Key = [u32; 3];
 
 /// Rewards are measured from the first of them, so that equal rewards stay exact.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Tally {
     pub count: f64,
     pub(super) origin: f64,
-    sum: f64,
-    squares: f64,
+    pub(super) sum: f64,
+    pub(super) squares: f64,
     /// The lowest and the highest.
     pub extremes: [f64; 2],
-    /// Format 1 lacks these two.
-    #[serde(default)]
-    cubes: Option<f64>,
-    #[serde(default)]
+    /// Unknown in counts of format 1.
+    pub(super) cubes: Option<f64>,
     pub(super) groups: Groups,
 }
 

@@ -2,19 +2,11 @@
 
 use crate::policy::Weights;
 use crate::solve::certificate::MARGIN;
-use crate::solve::job::{Answer, Job};
-use crate::solve::solution::Status;
+use crate::solve::job::{Answer, Job, Status};
+use crate::solve::solution::Change;
 use crate::solve::stored::{Bellman, Iterate, Sweep};
 use crate::solve::tolerance::Tolerance;
 use crate::support::{Extent, NONE, Result, limits};
-
-/// From `steps_left` steps upward, `state` takes `pair`, until its next change.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Change {
-    pub state: u32,
-    pub steps_left: u32,
-    pub pair: u32,
-}
 
 pub(crate) struct Induction {
     pub answer: Answer,

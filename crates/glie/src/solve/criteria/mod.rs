@@ -5,5 +5,4 @@ mod gain_bound;
 pub(crate) mod horizon;
 pub(crate) mod total;
 
-pub(crate) use self::horizon::Change;
 pub(crate) use self::total::Endless;
