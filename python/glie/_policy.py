@@ -95,7 +95,7 @@ class Policy(Mapping[Any, Any]):
         """Where states are numbered from 0, the action of each; -1, or None among names, where there is no entry."""
         # Without this, NumPy would take the states for the array.
         states = self._native.numbered_states()
-        if states is None or self._native.has_tiles():
+        if states is None or self._native.is_greedy():
             raise TypeError("this policy's states are not numbered from 0; use dict(policy) or policy.table")
         chosen = dict(self)
         is_numbered = all(isinstance(action, int) for action in chosen.values())
@@ -103,10 +103,10 @@ class Policy(Mapping[Any, Any]):
         return np.fromiter(actions, dtype or (np.int64 if is_numbered else object), states)
 
     def __bool__(self) -> bool:
-        return self._native.has_tiles() or len(self) > 0
+        return self._native.is_greedy() or len(self) > 0
 
     def _ensure_listed(self) -> None:
-        if self._native.has_tiles():
+        if self._native.is_greedy():
             raise TypeError("a policy over continuous observations has no states to list; call policy(observation)")
 
     def at(self, steps_left: int) -> Policy:
@@ -130,7 +130,7 @@ class Policy(Mapping[Any, Any]):
         return Table(self._native.table(), self._naming)
 
     def __repr__(self) -> str:
-        if self._native.has_tiles():
+        if self._native.is_greedy():
             return "Policy(over tiles)"
         shown = [f"{state!r}: {self[state]!r}" for state in itertools.islice(self, 8)]
         return "Policy({" + ", ".join(shown + [f"… {len(self) - 8:,} more"] * (len(self) > 8)) + "})"

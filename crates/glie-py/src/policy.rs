@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use glie::policy::Perception;
 use glie::rand::SeedableRng;
 use glie::{Label, Rng};
 use pyo3::prelude::*;
@@ -124,12 +123,12 @@ impl Policy {
         self.policy.horizon()
     }
 
-    fn has_tiles(&self) -> bool {
-        matches!(self.policy.perception(), Some(Perception::Tiles(_)))
+    fn is_greedy(&self) -> bool {
+        self.policy.function().is_some()
     }
 
     fn bin_edges(&self) -> Option<Vec<Vec<f64>>> {
-        if let Some(Perception::Bins(bins)) = self.policy.perception() { Some(bins.edges.clone()) } else { None }
+        self.policy.bins().map(|bins| bins.edges.clone())
     }
 
     fn table(&self) -> Table {

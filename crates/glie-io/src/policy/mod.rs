@@ -12,15 +12,14 @@ use crate::read::{Source, TableSettings, in_file};
 use crate::tables;
 use crate::write::Format;
 
-/// Refuses beforehand what the output cannot hold. `perceives` says whether the policy will have bins or tiles.
-#[doc(hidden)]
-pub fn check_policy_output(output: &Output, labels: &[&Labels], perceives: bool) -> Result<()> {
+/// Refuses beforehand what the output cannot hold. `is_continuous` says whether the policy will have bins or tiles.
+pub fn check_policy_output(output: &Output, labels: &[&Labels], is_continuous: bool) -> Result<()> {
     if output.format()? == Format::Parquet {
         return Ok(());
     }
     let advice =
         |why: String| Err(in_file(output.path(), &format_args!("CSV cannot hold {why}; save the policy as .parquet")));
-    if perceives {
+    if is_continuous {
         return advice("the bins or tiles that the policy reads observations with".into());
     }
     for labels in labels.iter().filter(|labels| !labels.is_range()) {
@@ -48,7 +47,7 @@ pub fn check_policy_output(output: &Output, labels: &[&Labels], perceives: bool)
 
 /// Saves a policy, in the format that the name asks for.
 pub fn save_policy(policy: &Policy, output: &Output) -> Result<()> {
-    check_policy_output(output, &[policy.states(), policy.actions()], policy.perception().is_some())?;
+    check_policy_output(output, &[policy.states(), policy.actions()], !policy.is_plain_table())?;
     if output.format()? == Format::Parquet {
         parquet::save(policy, output)
     } else {

@@ -5,7 +5,8 @@ use std::path::Path;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, RecordBatch};
-use glie::policy::{Entry, Perception};
+use glie::learn::Bins;
+use glie::policy::{Entry, QFunction};
 use glie::{Error, Label, Labels, Policy, Result, invalid};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::KeyValue;
@@ -29,7 +30,7 @@ struct Metadata {
     checksum: u32,
     actions: Vec<Label>,
     horizon: Option<u64>,
-    perception: Option<Perception>,
+    perception: Option<SavedPerception>,
     /// Format 1 lacks these. The last is there if the policy is complete: its states without entries, by index.
     #[serde(default)]
     variables: Vec<String>,
@@ -39,12 +40,20 @@ struct Metadata {
     other_states: Option<Vec<(usize, Label)>>,
 }
 
+/// How the policy reads observations that are not its states. A function's weights are in the columns.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedPerception {
+    Bins(Bins),
+    #[serde(untagged)]
+    Function(QFunction),
+}
+
 pub(super) fn save(policy: &Policy, output: &Output) -> Result<()> {
     let mut table = tables::policy(policy);
-    let mut perception = policy.perception().cloned();
-    if let Some(Perception::Tiles(tiles)) = &mut perception {
-        let (coding, weights) = tiles.split();
-        *tiles = coding;
+    let mut perception = policy.bins().cloned().map(SavedPerception::Bins);
+    if let Some((function, weights)) = policy.function().map(QFunction::split) {
+        perception = Some(SavedPerception::Function(function));
         table = Table::default()
             .with_counts("tile", weights.iter().map(|weight| weight.0.into()))
             .with_floats("weight", weights.iter().map(|weight| weight.1.into()));
@@ -163,13 +172,10 @@ fn restore(json: &str, batch: &RecordBatch) -> Result<Policy> {
     }
 
     let policy = match metadata.perception {
-        Some(Perception::Tiles(tiles)) => {
+        Some(SavedPerception::Function(function)) => {
             let (places, weights) = wholes("tile").zip(numbers("weight")).ok_or_else(damaged)?;
-            let tiles = tiles.joined(
-                places.values().iter().zip(weights.values()).map(|(&place, &weight)| (place as u32, weight as f32)),
-                actions.len(),
-            )?;
-            Policy::new(Labels::default(), actions, &[])?.with_perception(Perception::Tiles(tiles))
+            let weights = places.values().iter().zip(weights.values()).map(|(&at, &weight)| (at as u32, weight as f32));
+            Policy::greedy(function.joined(weights, actions.len())?, actions)
         }
         perception => {
             let (typed, whole_states, text_states) = (texts("state_json"), wholes("state"), texts("state"));
@@ -207,7 +213,7 @@ fn restore(json: &str, batch: &RecordBatch) -> Result<Policy> {
             states.extend(others.map(|other| other.1.clone()));
             values.resize(states.len(), f64::NAN);
             let policy = with_known_values(Policy::new(states.into_iter().collect(), actions, &entries)?, values);
-            perception.into_iter().fold(policy, Policy::with_perception)
+            if let Some(SavedPerception::Bins(bins)) = perception { policy.with_bins(bins) } else { policy }
         }
     };
     let policy = if metadata.other_states.is_some() { policy.completed() } else { policy };

@@ -1,6 +1,5 @@
 //! What every drawing of states starts from.
 
-use glie::policy::Perception;
 use glie::problems::Layout;
 use glie::text::number;
 use glie::{Labels, Model, Policy};
@@ -74,12 +73,11 @@ impl View<'_> {
     }
 
     pub fn figures(&self) -> Vec<Figure> {
-        match (self.policy.perception(), self.layout()) {
-            (Some(Perception::Tiles(tiles)), _) => self.tile_figures(tiles),
+        match (self.policy.function(), self.layout()) {
+            (Some(function), _) => self.function_figures(function),
             (_, Some(layout)) => self.grid_figures(layout),
-            (perception, None) => {
-                let bins = if let Some(Perception::Bins(bins)) = perception { Some(bins) } else { None };
-                let planes = self.planes(bins);
+            (None, None) => {
+                let planes = self.planes(self.policy.bins());
                 if planes.is_empty() { self.line_figures() } else { self.plane_figures(&planes) }
             }
         }

@@ -1,11 +1,15 @@
 //! Ways to hold action values: a table, or a function of the observation.
 
 mod action_values;
+mod approximator;
+mod q_function;
 mod saved;
 mod table;
 mod tiles;
 
 pub(crate) use self::action_values::ActionValues;
+pub(crate) use self::approximator::Approximator;
+pub use self::q_function::QFunction;
 pub(crate) use self::table::Table;
 pub(crate) use self::tiles::Active;
 pub use self::tiles::Tiles;

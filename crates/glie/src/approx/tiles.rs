@@ -7,6 +7,7 @@
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::approximator::Approximator;
 use crate::space::ensure_width;
 use crate::support::{Result, Rng, invalid, limits};
 
@@ -74,32 +75,6 @@ impl Tiles {
         Ok(Self { ranges, tilings, cuts, actions, weights: vec![[0.0; 4]; actions.div_ceil(4) << BITS] })
     }
 
-    /// Finds the point's box in each tiling.
-    #[inline(always)]
-    pub(crate) fn locate(&self, point: &[f64], active: &mut Active) {
-        // Adding 1.5 * 2^23 leaves the nearest whole number in the low bits, with no conversion that would not
-        // vectorise.
-        const ROUNDER: f32 = 12_582_912.0;
-        active.resize(self.tilings.div_ceil(LANES), [0; LANES]);
-        for (tiling, hash) in (0u32..).zip(active.as_flattened_mut()) {
-            *hash = tiling.wrapping_mul(0x85eb_ca6b);
-        }
-        for (measurement, (value, (low, high))) in point.iter().zip(&self.ranges).enumerate() {
-            let scaled = ((value - low) * (1.0 / (high - low))) as f32;
-            for (group, hashes) in active.iter_mut().enumerate() {
-                let (cuts, mut sums) = (&self.cuts[group * point.len() + measurement], *hashes);
-                for (lane, sum) in sums.iter_mut().enumerate() {
-                    let place = (scaled * cuts.boxes[lane] + cuts.offset[lane] + ROUNDER).to_bits();
-                    *sum = sum.wrapping_add(place.wrapping_mul(cuts.multiplier[lane]));
-                }
-                *hashes = sums;
-            }
-        }
-        for hashes in active {
-            *hashes = hashes.map(|hash| (hash ^ (hash >> 15)).wrapping_mul(0x9e37_79b1) >> (32 - BITS));
-        }
-    }
-
     /// The values of four actions. Masking an index, though it is already in range, spares a bounds check.
     #[inline(always)]
     fn sum_of_four(&self, active: &Active, four: usize) -> [f32; 4] {
@@ -121,35 +96,11 @@ impl Tiles {
         first
     }
 
-    /// Sets `q` to the value of every action.
-    #[inline(always)]
-    pub(crate) fn sum(&self, active: &Active, q: &mut [f64]) {
-        for (four, q) in q.chunks_mut(4).enumerate() {
-            q.iter_mut().zip(self.sum_of_four(active, four)).for_each(|(q, sum)| *q = sum.into());
-        }
-    }
-
-    /// Moves an action's value `alpha` of the way to `target`, and returns how far that is.
-    #[inline(always)]
-    pub(crate) fn move_towards(&mut self, active: &Active, action: usize, target: f64, alpha: f64) -> f64 {
-        let change = alpha * (target - f64::from(self.sum_of_four(active, action / 4)[action % 4]));
-        // Whole vectors are written, so that the next read of them need not wait for a part.
-        const ONLY: [[f32; 4]; 4] =
-            [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]];
-        let each = ONLY[action % 4].map(|only| only * (change * (1.0 / f64::from(self.tilings as u32))) as f32);
-        let table = &mut self.weights[(action / 4) << BITS..][..1 << BITS];
-        for &place in &active.as_flattened()[..self.tilings] {
-            table[place as usize % (1 << BITS)].iter_mut().zip(each).for_each(|(weight, each)| *weight += each);
-        }
-        change
-    }
-
     /// The value of every action at `point`.
     pub fn q(&self, point: &[f64]) -> Result<Vec<f64>> {
-        ensure_width(point, self.ranges.len())?;
         let (mut active, mut q) = (Active::new(), vec![0.0; self.actions]);
-        self.locate(point, &mut active);
-        self.sum(&active, &mut q);
+        self.encode(point, &mut active)?;
+        self.values(&active, &mut q);
         Ok(q)
     }
 
@@ -158,22 +109,12 @@ impl Tiles {
         &self.ranges
     }
 
-    /// The best action at `point`, among `allowed` if that is given.
-    pub fn best_action(&self, point: &[f64], allowed: Option<&[u32]>) -> Result<Option<usize>> {
-        let q = self.q(point)?;
-        let actions =
-            (0..q.len()).rev().filter(|&action| allowed.is_none_or(|allowed| allowed.contains(&(action as u32))));
-        Ok(actions.max_by(|&a, &b| q[a].total_cmp(&q[b])))
-    }
-
-    /// The coding without its weights, and the `(index, weight)` of those that are not 0.
-    pub fn split(&self) -> (Self, Vec<(u32, f32)>) {
+    pub(super) fn split(&self) -> (Self, Vec<(u32, f32)>) {
         let weights = (0..).zip(self.weights.as_flattened().iter().copied()).filter(|weight| weight.1 != 0.0).collect();
         (Self { ranges: self.ranges.clone(), cuts: self.cuts.clone(), weights: Vec::new(), ..*self }, weights)
     }
 
-    /// Puts together what [`split`](Self::split) took apart, checking that it fits and serves this many actions.
-    pub fn joined(mut self, weights: impl IntoIterator<Item = (u32, f32)>, actions: usize) -> Result<Self> {
+    pub(super) fn joined(mut self, weights: impl IntoIterator<Item = (u32, f32)>, actions: usize) -> Result<Self> {
         let cuts = self.tilings.div_ceil(LANES).checked_mul(self.ranges.len());
         if self.actions != actions || actions > MOST_ACTIONS || self.cuts.is_empty() || cuts != Some(self.cuts.len()) {
             invalid!("the parts of the tile coding do not fit together");
@@ -186,5 +127,58 @@ impl Tiles {
             }
         }
         Ok(self)
+    }
+}
+
+impl Approximator for Tiles {
+    type Features = Active;
+
+    /// Finds the point's box in each tiling.
+    #[inline(always)]
+    fn encode(&self, point: &[f64], active: &mut Active) -> Result<()> {
+        ensure_width(point, self.ranges.len())?;
+        // Adding 1.5 * 2^23 leaves the nearest whole number in the low bits, with no conversion that would not
+        // vectorise.
+        const ROUNDER: f32 = 12_582_912.0;
+        active.resize(self.tilings.div_ceil(LANES), [0; LANES]);
+        for (tiling, hash) in (0u32..).zip(active.as_flattened_mut()) {
+            *hash = tiling.wrapping_mul(0x85eb_ca6b);
+        }
+        for (measurement, (value, (low, high))) in point.iter().zip(&self.ranges).enumerate() {
+            let scaled = ((value - low) * (1.0 / (high - low))) as f32;
+            for (group, hashes) in active.iter_mut().enumerate() {
+                let (cuts, mut sums) = (&self.cuts[group * point.len() + measurement], *hashes);
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    let place = (scaled * cuts.boxes[lane] + cuts.offset[lane] + ROUNDER).to_bits();
+                    *sum = sum.wrapping_add(place.wrapping_mul(cuts.multiplier[lane]));
+                }
+                *hashes = sums;
+            }
+        }
+        for hashes in active {
+            *hashes = hashes.map(|hash| (hash ^ (hash >> 15)).wrapping_mul(0x9e37_79b1) >> (32 - BITS));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn values(&self, active: &Active, q: &mut [f64]) {
+        for (four, q) in q.chunks_mut(4).enumerate() {
+            q.iter_mut().zip(self.sum_of_four(active, four)).for_each(|(q, sum)| *q = sum.into());
+        }
+    }
+
+    #[inline(always)]
+    fn move_towards(&mut self, active: &Active, action: usize, target: f64, alpha: f64) -> f64 {
+        let change = alpha * (target - f64::from(self.sum_of_four(active, action / 4)[action % 4]));
+        // Whole vectors are written, so that the next read of them need not wait for a part.
+        const ONLY: [[f32; 4]; 4] =
+            [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]];
+        let each = ONLY[action % 4].map(|only| only * (change * (1.0 / f64::from(self.tilings as u32))) as f32);
+        let table = &mut self.weights[(action / 4) << BITS..][..1 << BITS];
+        for &place in &active.as_flattened()[..self.tilings] {
+            table[place as usize % (1 << BITS)].iter_mut().zip(each).for_each(|(weight, each)| *weight += each);
+        }
+        change
     }
 }

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
-use super::rollout::Follower;
+use super::follower::Follower;
 use crate::env::{Environment, Episode, Percept, Simulator, Step, World};
 use crate::model::Model;
 use crate::policy::{Policy, pick};
@@ -91,7 +91,7 @@ impl<'a> Simulation<'a> {
         let (limit, simulator, matched) = (
             model.episode_limit(),
             Simulator::new(&model)?,
-            policy.in_order_of(model.variables()).plan(&model)?.policy,
+            policy.in_order_of(model.variables()).weights_on(&model)?.policy,
         );
         Self::new(Source::Model { model, simulator, policy: matched, at: 0 }, policy, limit, settings)
     }

@@ -13,7 +13,7 @@ use crate::support::{Result, counted, invalid};
 /// state's logged actions alike.
 pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> Result<StagedPolicy> {
     let (model, log) = (planner.model, planner.model.log);
-    if policy.perception().is_some() {
+    if !policy.is_plain_table() {
         invalid!("a log can judge a policy over its own states, but not one over bins or tiles");
     }
     if policy.changes_with_time() && planner.horizon.is_none() {

@@ -12,10 +12,10 @@ use super::exploration::{Exploration, Explorer};
 use super::interaction::Actor;
 use super::resolved::Resolved;
 use super::schedule::{Init, Rate, Schedule};
-use crate::approx::{ActionValues, Active, Tiles};
+use crate::approx::{ActionValues, Active, Approximator, QFunction, Tiles};
 use crate::env::{Episode, Percept, Step};
-use crate::policy::{Perception, Policy};
-use crate::space::{Labels, Point, ensure_width, range_of};
+use crate::policy::Policy;
+use crate::space::{Labels, Point, range_of};
 use crate::support::{Result, Rng, dot_in_lanes, invalid};
 
 const TILINGS: usize = 32;
@@ -148,8 +148,7 @@ impl ForwardView {
     }
 
     pub fn policy(&self, actions: &Labels) -> Policy {
-        Policy::assemble(Labels::default(), actions.clone(), std::iter::empty())
-            .with_perception(Perception::Tiles(self.tiles.clone()))
+        Policy::greedy(QFunction::Tiles(self.tiles.clone()), actions.clone())
     }
 
     pub fn start_value(&self) -> f64 {
@@ -167,11 +166,10 @@ impl ForwardView {
     fn choose(&mut self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
         let mut flattened = Point::new();
         let point = percept.observation.numbers(&mut flattened)?;
-        ensure_width(point, self.tiles.ranges().len())?;
         let visit = &mut self.visits[self.latest];
-        self.tiles.locate(point, &mut visit.active);
+        self.tiles.encode(point, &mut visit.active)?;
         self.q.resize(self.action_count, 0.0);
-        self.tiles.sum(&visit.active, &mut self.q);
+        self.tiles.values(&visit.active, &mut self.q);
         if let Some(allowed) = percept.allowed.as_ref().filter(|allowed| !allowed.is_empty()) {
             self.q = allowed.iter().map(|&action| self.q[action as usize]).collect();
         }

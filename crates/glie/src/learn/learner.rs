@@ -213,7 +213,7 @@ impl Learner {
         }
         run.model = run.model.map(|model| model.with_variables(&self.traits.variables));
         run.policy = run.policy.with_variables(&self.traits.variables);
-        if self.traits.states.as_ref() == Some(run.policy.states()) && run.policy.perception().is_none() {
+        if self.traits.states.as_ref() == Some(run.policy.states()) && run.policy.is_plain_table() {
             run.policy = run.policy.completed();
         }
         (run.name, run.variables) = (self.traits.name.clone(), self.traits.variables.clone());

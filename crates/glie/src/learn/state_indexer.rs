@@ -8,7 +8,6 @@ use super::interaction::Actor;
 use super::learned::{Learned, Naming};
 use super::resolved::Resolved;
 use crate::env::{Episode, Percept, Step};
-use crate::policy::Perception;
 use crate::space::{Bins, Interner, Label, Labels, Observation, State};
 use crate::support::{Jagged, Result, Rng, invalid, limits};
 
@@ -99,7 +98,7 @@ impl StateIndexer {
         };
         let mut estimate = Learned::new(&self.agent, &naming, with_model)?;
         if let Some(bins) = &self.bins {
-            estimate.policy = estimate.policy.with_perception(Perception::Bins(bins.clone()));
+            estimate.policy = estimate.policy.with_bins(bins.clone());
             estimate.model = estimate.model.map(|model| model.with_bins(bins.clone()));
         }
         Ok((estimate, start))

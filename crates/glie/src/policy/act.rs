@@ -2,25 +2,28 @@
 
 use rand::RngExt;
 
-use super::kinds::{Entry, Perception, Policy};
+use super::kinds::{Policy, PolicyKind};
+use super::table::{Entry, PolicyTable, pick};
 use crate::space::{Label, Observation};
 use crate::support::{Result, Rng, invalid, shortened};
 
 impl Policy {
     /// Acts on a raw observation, with `steps_left` if there is a horizon.
     ///
-    /// Where it has no entry it takes its [fallback](Self::fallback), or else acts at random. It fails for an observation that is not shaped like its states,
-    /// and, if it [is complete](Self::is_complete), for one that is none of them.
+    /// Where it has no entry it takes its [fallback](Self::fallback), or else acts at random. It fails for an
+    /// observation that is not shaped like its states, and, if it [is complete](Self::is_complete), for one that is none
+    /// of them.
     pub fn act(&self, observation: impl Into<Observation>, steps_left: Option<u64>, rng: &mut Rng) -> Result<Label> {
         if self.actions.is_empty() {
             invalid!("the policy knows no actions");
         }
         let chosen = self.checked_sample(&observation.into(), None, steps_left, rng)?;
+        let chosen = chosen.or(self.fallback_among(None, Some));
         Ok(self.actions.get(chosen.unwrap_or_else(|| rng.random_range(0..self.actions.len()))))
     }
 
     /// As [`act`](Self::act), among the actions that `action_mask` allows. If the policy's own choice is not among them,
-    /// a table acts as it does with no entry, and tiles take the best.
+    /// a table acts as it does with no entry, and a function takes the best.
     ///
     /// Actions that are numbers below the length of the mask are its indices. Any others go by their order in
     /// [`actions`](Self::actions).
@@ -42,14 +45,15 @@ impl Policy {
         let place = |action: usize| numbered.as_ref().map_or(action, |places| places[action]);
         let allowed: Vec<_> =
             (0..self.actions.len() as u32).filter(|&action| action_mask[place(action as usize)]).collect();
-        let open: Vec<_> = (0..action_mask.len()).filter(|&place| action_mask[place]).collect();
+        let open: Vec<_> = (0..action_mask.len() as u32).filter(|&place| action_mask[place as usize]).collect();
         if open.is_empty() {
             invalid!("the action mask allows no action");
         }
         if let Some(chosen) = self.checked_sample(&observation.into(), Some(&allowed), steps_left, rng)? {
             return Ok(self.actions.get(chosen));
         }
-        let any = open[if self.fallback.is_empty() { rng.random_range(0..open.len()) } else { 0 }];
+        let fallback = self.fallback_among(Some(&open), |action| Some(place(action as usize) as u32));
+        let any = fallback.unwrap_or_else(|| open[rng.random_range(0..open.len())] as usize);
         Ok(if numbered.is_some() { any.into() } else { self.actions.get(any) })
     }
 
@@ -61,23 +65,33 @@ impl Policy {
         rng: &mut Rng,
     ) -> Result<Option<usize>> {
         let chosen = self.sample(observation, allowed, steps_left.unwrap_or(u64::MAX), rng)?;
-        if chosen.is_none() && self.perception.is_none() && !self.states.is_empty() {
-            let (state, example) = (observation.label(), self.states.get(0));
+        if chosen.is_none() && self.is_plain_table() && !self.table().states.is_empty() {
+            let (state, example) = (observation.label(), self.table().states.get(0));
             let shown = || shortened(&state.to_string());
-            match self.states.find(&state) {
+            match self.table().states.find(&state) {
                 Some(_) => {}
-                None if !self.states.could_hold(&state) => {
+                None if !self.table().states.could_hold(&state) => {
                     invalid!("'{}' is not shaped like the policy's states, which look like '{example}'", shown())
                 }
-                None if self.is_complete => invalid!(
+                None if self.table().is_complete => invalid!(
                     "the policy was made for a problem that has no state '{}', or does not reach it; its states look like '{example}'",
                     shown()
                 ),
                 None => {}
             }
         }
-        let is_allowed = |action: &&u32| allowed.is_none_or(|allowed| allowed.contains(action));
-        Ok(chosen.or(self.fallback.iter().find(is_allowed).map(|&action| action as usize)))
+        Ok(chosen)
+    }
+
+    /// The first action of its fallback that is `allowed`, or else the first that is; or none if it has no fallback.
+    /// `place` turns its own actions into the caller's numbering, which `allowed` and the result use.
+    pub(crate) fn fallback_among(&self, allowed: Option<&[u32]>, place: impl Fn(u32) -> Option<u32>) -> Option<usize> {
+        let mut ranked = self.fallback().iter().filter_map(|&action| place(action));
+        let first = allowed.and_then(<[u32]>::first).copied().filter(|_| !self.fallback().is_empty());
+        ranked
+            .find(|action| allowed.is_none_or(|allowed| allowed.contains(action)))
+            .or(first)
+            .map(|action| action as usize)
     }
 
     /// The index of an action among `allowed` for `observation`, if the policy has one.
@@ -88,12 +102,12 @@ impl Policy {
         steps_left: u64,
         rng: &mut Rng,
     ) -> Result<Option<usize>> {
-        let state = match (self.perception(), observation) {
-            (Some(Perception::Tiles(tiles)), _) => return tiles.best_action(&observation.point()?, allowed),
-            (Some(Perception::Bins(bins)), _) => bins.state_of(&observation.point()?)?,
-            (None, _) => observation.label(),
+        let state = match &self.kind {
+            PolicyKind::Greedy(function) => return function.best_action(&observation.point()?, allowed),
+            PolicyKind::Table(PolicyTable { bins: Some(bins), .. }) => bins.state_of(&observation.point()?)?,
+            PolicyKind::Table(_) => observation.label(),
         };
-        let entries = self.states.find(&state).map_or(&[][..], |state| self.entries_at(state, steps_left));
+        let entries = self.table().states.find(&state).map_or(&[][..], |state| self.entries_at(state, steps_left));
         let is_allowed = |entry: &Entry| allowed.is_none_or(|allowed| allowed.contains(&entry.action));
         if entries.iter().all(is_allowed) {
             return Ok(pick(entries, rng).map(|entry| entry.action as usize));
@@ -103,14 +117,4 @@ impl Policy {
         entries.iter_mut().for_each(|entry| entry.probability /= total);
         Ok(pick(&entries, rng).map(|entry| entry.action as usize))
     }
-}
-
-/// Draws one of a state's entries.
-pub(crate) fn pick<'a>(entries: &'a [Entry], rng: &mut Rng) -> Option<&'a Entry> {
-    let mut left: f64 = if entries.len() > 1 { rng.random() } else { 0.0 };
-    let drawn = entries.iter().find(|entry| {
-        left -= entry.probability;
-        left < 0.0
-    });
-    drawn.or(entries.last())
 }

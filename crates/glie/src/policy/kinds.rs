@@ -1,114 +1,41 @@
 //! What to do in each state.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use serde::{Deserialize, Serialize};
-
-use crate::approx::Tiles;
-use crate::model::is_rounded;
+use super::table::{Entry, PolicyTable, checked_entries};
+use crate::approx::QFunction;
+use crate::model::Model;
 use crate::space::{Bins, Interner, Label, Labels};
-use crate::support::{Error, Jagged, Result, invalid, limits, text};
+use crate::support::{Jagged, Result, invalid};
 
-/// One action that a policy takes in a state.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    /// The action's index.
-    pub action: u32,
-    /// It applies from this many steps left upward, until the state's next entry takes over. 1 means always.
-    pub steps_left: u32,
-    /// The chance of taking it.
-    pub probability: f64,
-}
-
-impl Entry {
-    /// Always `action`.
-    pub fn sure(action: usize) -> Self {
-        Self { action: action as u32, steps_left: 1, probability: 1.0 }
-    }
-}
-
-/// How a policy reads observations that are not states.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Perception {
-    /// Each observation falls into a tuple of bins, which is its state.
-    Bins(Bins),
-    /// Action values are linear in tiles, and there are no states to list.
-    Tiles(Tiles),
-}
-
-/// A read-only mapping from states to actions. It may be random, or depend on the steps left.
+/// What to do in each state: a table, or the best action of a function.
 ///
-/// It has no entry for a terminal state or one that it never saw. [`act`](Self::act) says what it does there.
+/// A table is a read-only mapping from states to actions. It may be random, or depend on the steps left. It has no entry
+/// for a terminal state or one that it never saw, and [`act`](Self::act) says what it does there. A policy that is greedy
+/// on a function lists no states.
 ///
 /// ```
 /// let policy = glie::Policy::from_iter([("good", "run"), ("worn", "repair")]);
 /// assert_eq!(policy.get("worn"), Some("repair".into()));
 /// assert_eq!(policy.get("new"), None);
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
-    pub(super) states: Labels,
+    pub(super) kind: PolicyKind,
     pub(super) actions: Labels,
-    /// Within a state, in rising order of `steps_left`.
-    pub(super) entries: Arc<Jagged<Entry>>,
-    pub(super) values: Option<Arc<Vec<f64>>>,
-    pub(super) horizon: Option<u64>,
-    pub(super) perception: Option<Arc<Perception>>,
-    #[serde(default)]
-    pub(super) is_complete: bool,
-    #[serde(default)]
     pub(super) variables: Arc<[String]>,
-    #[serde(default)]
-    pub(super) fallback: Arc<[u32]>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum PolicyKind {
+    Table(PolicyTable),
+    Greedy(Arc<QFunction>),
 }
 
 impl Policy {
     /// Makes a policy from `(state index, entry)` in any order. An [`Error::Row`] counts those.
     pub fn new(states: Labels, actions: Labels, entries: &[(usize, Entry)]) -> Result<Self> {
-        let fault = |row: usize, fault: String| Error::Row {
-            row,
-            message: format!("state '{}': {fault}", states.get(entries[row].0)),
-        };
-        for (row, &(state, Entry { action, steps_left, probability })) in entries.iter().enumerate() {
-            if state >= states.len() || action as usize >= actions.len() {
-                invalid!("an entry names a state or an action that has no label");
-            } else if !(0.0..=1.002).contains(&probability) {
-                return Err(fault(row, format!("the probability is {probability}; it must be from 0 to 1")));
-            } else if !(1..=limits::HORIZON).contains(&steps_left.into()) {
-                return Err(fault(
-                    row,
-                    format!("steps_left is {steps_left}; it must be from 1 to {}", limits::HORIZON),
-                ));
-            }
-        }
-        let mut rows = Jagged::group(states.len(), entries.iter().map(|entry| entry.0).zip(0..));
-        let mut checked = Vec::with_capacity(entries.len());
-        let entry = |row: &usize| entries[*row].1;
-        for state in 0..states.len() {
-            let rows = rows.row_mut(state);
-            rows.sort_by_key(|row| entry(row).steps_left);
-            if let Some(first) = rows.first().filter(|first| entry(first).steps_left != 1) {
-                return Err(fault(*first, "it does not say what to do with 1 step left; add a row for that".into()));
-            }
-            for stage in rows.chunk_by(|a, b| entry(a).steps_left == entry(b).steps_left) {
-                let total: f64 = stage.iter().map(|row| entry(row).probability).sum();
-                if !is_rounded(stage.iter().map(|row| entry(row).probability), (total - 1.0).abs()) {
-                    let found = match stage.len() > 1 && stage.iter().all(|row| entry(row).probability == 1.0) {
-                        true => format!("it has {} rows", stage.len()),
-                        false => format!("its actions' probabilities sum to {}", text::number(total)),
-                    };
-                    return Err(fault(
-                        stage[stage.len() - 1],
-                        format!("{found}; give it one action, or probabilities that sum to 1"),
-                    ));
-                }
-                // Probabilities that already sum to 1 keep their bits, so that a saved policy loads unchanged.
-                let total = if (total - 1.0).abs() > stage.len() as f64 * f64::EPSILON { total } else { 1.0 };
-                let taken = stage.iter().map(entry).filter(|entry| entry.probability > 0.0);
-                checked.extend(taken.map(|entry| (state, Entry { probability: entry.probability / total, ..entry })));
-            }
-        }
+        let checked = checked_entries(&states, &actions, entries)?;
         Ok(Self::assemble(states, actions, checked.into_iter()))
     }
 
@@ -130,23 +57,32 @@ impl Policy {
         Self::assemble(Labels::default(), Labels::default(), std::iter::empty())
     }
 
+    /// The policy that takes the best of `actions` by `function`.
+    pub fn greedy(function: QFunction, actions: Labels) -> Self {
+        Self { kind: PolicyKind::Greedy(Arc::new(function)), actions, variables: Arc::default() }
+    }
+
     pub(crate) fn assemble(
         states: Labels,
         actions: Labels,
         entries: impl Iterator<Item = (usize, Entry)> + Clone,
     ) -> Self {
         let entries = Arc::new(Jagged::group(states.len(), entries));
-        Self {
-            states,
-            actions,
-            entries,
-            values: None,
-            horizon: None,
-            perception: None,
-            is_complete: false,
-            variables: Arc::default(),
-            fallback: Arc::default(),
+        let table = PolicyTable { states, entries, ..Default::default() };
+        Self { kind: PolicyKind::Table(table), actions, variables: Arc::default() }
+    }
+
+    /// The states that it lists, which are none unless it is a table.
+    pub(super) fn table(&self) -> &PolicyTable {
+        static EMPTY: LazyLock<PolicyTable> = LazyLock::new(PolicyTable::default);
+        if let PolicyKind::Table(table) = &self.kind { table } else { &EMPTY }
+    }
+
+    fn changed(mut self, change: impl FnOnce(&mut PolicyTable)) -> Self {
+        if let PolicyKind::Table(table) = &mut self.kind {
+            change(table);
         }
+        self
     }
 
     /// Attaches a value to each of [`states`](Self::states).
@@ -155,23 +91,23 @@ impl Policy {
     ///
     /// If there is not one for each.
     pub fn with_values(self, values: Vec<f64>) -> Self {
-        assert_eq!(values.len(), self.states.len(), "a policy takes one value for each state");
-        Self { values: Some(Arc::new(values)), ..self }
+        assert_eq!(values.len(), self.table().states.len(), "a policy takes one value for each state");
+        self.changed(|table| table.values = Some(Arc::new(values)))
     }
 
     /// Says how many steps the policy was made for.
     pub fn with_horizon(self, horizon: u64) -> Self {
-        Self { horizon: Some(horizon), ..self }
+        self.changed(|table| table.horizon = Some(horizon))
     }
 
-    /// Says how raw observations are read.
-    pub fn with_perception(self, perception: Perception) -> Self {
-        Self { perception: Some(Arc::new(perception)), ..self }
+    /// Makes it read observations through `bins`, whose tuples are its states.
+    pub fn with_bins(self, bins: Bins) -> Self {
+        self.changed(|table| table.bins = Some(Arc::new(bins)))
     }
 
     /// Says that its states are all that there are.
     pub fn completed(self) -> Self {
-        Self { is_complete: true, ..self }
+        self.changed(|table| table.is_complete = true)
     }
 
     /// Names the variables that make up a state.
@@ -189,22 +125,23 @@ impl Policy {
             actions.iter().all(|&action| (action as usize) < self.actions.len()),
             "a fallback is one of the actions"
         );
-        Self { fallback: actions.into(), ..self }
+        self.changed(|table| table.fallback = actions.into())
     }
 
     /// The actions that it tries in turn where it has no entry. If there are none, it acts at random there.
     pub fn fallback(&self) -> &[u32] {
-        &self.fallback
+        &self.table().fallback
     }
 
-    /// Takes from its model the names of the variables, and whether there can be other states.
-    pub(crate) fn of_model(self, model: &crate::model::Model) -> Self {
-        Self { is_complete: !model.is_estimate(), ..self.with_variables(model.variables()) }
+    /// Takes from its model the bins, the names of the variables, and whether there can be other states.
+    pub(crate) fn of_model(self, model: &Model) -> Self {
+        let policy = self.with_variables(model.variables()).changed(|table| table.is_complete = !model.is_estimate());
+        model.bins().cloned().into_iter().fold(policy, Self::with_bins)
     }
 
     /// Whether its states are all that there are, as they are for the policy of a model that was given.
     pub fn is_complete(&self) -> bool {
-        self.is_complete
+        self.table().is_complete
     }
 
     /// The names of the variables that make up a state, where they are known.
@@ -217,24 +154,24 @@ impl Policy {
         let places: Option<Vec<_>> =
             names.iter().map(|name| self.variables.iter().position(|own| own == name)).collect();
         let is_shuffled = |places: &Vec<usize>| places.len() == self.variables.len() && !places.is_sorted();
-        let Some(places) = places.filter(is_shuffled).filter(|_| self.perception.is_none()) else {
+        let Some(places) = places.filter(is_shuffled).filter(|_| self.is_plain_table()) else {
             return self.clone();
         };
         let reordered = |state: Label| match state.parts().len() == places.len() {
             true => Label::Tuple(places.iter().map(|&place| state.parts()[place].clone()).collect()),
             false => state,
         };
-        Self { states: self.states.iter().map(reordered).collect(), variables: names.into(), ..self.clone() }
+        self.clone().with_variables(names).changed(|table| table.states = table.states.iter().map(reordered).collect())
     }
 
     pub(crate) fn valued_on(&self, states: &Labels, values: &[f64]) -> Self {
         let value = |state: Option<u32>| state.map_or(f64::NAN, |state| values[state as usize]);
-        self.clone().with_values(self.states.positions_in(states).into_iter().map(value).collect())
+        self.clone().with_values(self.table().states.positions_in(states).into_iter().map(value).collect())
     }
 
     /// The states that entries are numbered by. Some may have no entry.
     pub fn states(&self) -> &Labels {
-        &self.states
+        &self.table().states
     }
 
     /// The actions that entries are numbered by.
@@ -244,32 +181,42 @@ impl Policy {
 
     /// The value of each state, if known.
     pub fn values(&self) -> Option<&[f64]> {
-        self.values.as_deref().map(Vec::as_slice)
+        self.table().values.as_deref().map(Vec::as_slice)
     }
 
     /// The horizon that the policy was made for, if it is finite.
     pub fn horizon(&self) -> Option<u64> {
-        self.horizon
+        self.table().horizon
     }
 
-    /// How raw observations are read, if they are not states.
-    pub fn perception(&self) -> Option<&Perception> {
-        self.perception.as_deref()
+    /// The bins that turn observations into its states, if it has any.
+    pub fn bins(&self) -> Option<&Bins> {
+        self.table().bins.as_deref()
+    }
+
+    /// The function that it is greedy on, if it is not a table.
+    pub fn function(&self) -> Option<&QFunction> {
+        if let PolicyKind::Greedy(function) = &self.kind { Some(function) } else { None }
+    }
+
+    /// Whether it is a table whose states are the observations themselves, without bins.
+    pub fn is_plain_table(&self) -> bool {
+        self.function().is_none() && self.bins().is_none()
     }
 
     /// Whether any state's action depends on the steps left.
     pub fn changes_with_time(&self) -> bool {
-        self.entries.items.iter().any(|entry| entry.steps_left > 1)
+        self.table().entries.items.iter().any(|entry| entry.steps_left > 1)
     }
 
     /// Whether any state mixes actions.
     pub fn is_stochastic(&self) -> bool {
-        self.entries.items.iter().any(|entry| entry.probability < 1.0)
+        self.table().entries.items.iter().any(|entry| entry.probability < 1.0)
     }
 
     /// All the entries of the state with this index.
     pub fn entries(&self, state: usize) -> &[Entry] {
-        self.entries.row(state)
+        self.table().entries.row(state)
     }
 
     /// The entries of the state with this index that apply with `steps_left` steps left.
@@ -287,35 +234,36 @@ impl Policy {
 
     /// The action in `state` at the first step, or the likeliest one.
     pub fn get(&self, state: impl Into<Label>) -> Option<Label> {
-        Some(self.actions.get(self.choice(self.states.find(&state.into())?)?))
+        Some(self.actions.get(self.choice(self.table().states.find(&state.into())?)?))
     }
 
     /// Every state that has an entry, with its action.
     pub fn iter(&self) -> impl Iterator<Item = (Label, Label)> {
-        (0..self.states.len()).filter_map(|state| Some((self.states.get(state), self.actions.get(self.choice(state)?))))
+        (0..self.table().states.len())
+            .filter_map(|state| Some((self.table().states.get(state), self.actions.get(self.choice(state)?))))
     }
 
     /// How many states have an entry.
     pub fn len(&self) -> usize {
-        self.entries.rows().filter(|entries| !entries.is_empty()).count()
+        self.table().entries.rows().filter(|entries| !entries.is_empty()).count()
     }
 
     /// Whether no state has an entry.
     pub fn is_empty(&self) -> bool {
-        self.entries.items.is_empty()
+        self.table().entries.items.is_empty()
     }
 
     /// The policy that applies with `steps_left` steps left, as one that does not depend on time.
     pub fn at(&self, steps_left: u64) -> Result<Self> {
-        let Some(horizon) = self.horizon else { return Ok(self.clone()) };
+        let Some(horizon) = self.table().horizon else { return Ok(self.clone()) };
         if !(1..=horizon).contains(&steps_left) {
             invalid!("steps_left is {steps_left}; it must be from 1 to the horizon, {horizon}");
         }
-        let entries = (0..self.states.len()).flat_map(|state| {
+        let entries = (0..self.table().states.len()).flat_map(|state| {
             self.entries_at(state, steps_left).iter().map(move |&entry| (state, Entry { steps_left: 1, ..entry }))
         });
-        let entries = Arc::new(Jagged::group(self.states.len(), entries));
-        Ok(Self { entries, values: None, horizon: None, ..self.clone() })
+        let entries = Arc::new(Jagged::group(self.table().states.len(), entries));
+        Ok(self.clone().changed(|table| (table.entries, table.values, table.horizon) = (entries, None, None)))
     }
 }
 

@@ -2,8 +2,12 @@
 
 mod act;
 mod kinds;
+mod saved;
+mod table;
 mod weights;
 
-pub(crate) use self::act::pick;
-pub use self::kinds::{Entry, Perception, Policy};
+pub use self::kinds::Policy;
+pub use self::table::Entry;
+pub(crate) use self::table::pick;
 pub(crate) use self::weights::Weights;
+pub use crate::approx::QFunction;

@@ -1,6 +1,7 @@
 //! A policy matched to a model, as a weight on each of the model's pairs.
 
-use super::kinds::{Entry, Perception, Policy};
+use super::kinds::Policy;
+use super::table::Entry;
 use crate::model::Model;
 use crate::space::named_state;
 use crate::support::{NONE, Result, invalid};
@@ -19,19 +20,22 @@ pub(crate) struct Weights {
 
 impl Policy {
     /// Matches the labels to the model's, refusing a state that it lacks and an action that it does not allow.
-    pub(crate) fn plan(&self, model: &Model) -> Result<Weights> {
-        if let Some(Perception::Tiles(_)) = self.perception() {
+    pub(crate) fn weights_on(&self, model: &Model) -> Result<Weights> {
+        if self.function().is_some() {
             invalid!(
                 "a policy over tiles has no states to match to a model; evaluate it by rollouts in its environment"
             );
         }
-        let (states, actions) = (self.states.positions_in(model.states()), self.actions.positions_in(model.actions()));
-        let mut entries = Vec::with_capacity(self.entries.items.len());
+        let (states, actions) =
+            (self.table().states.positions_in(model.states()), self.actions.positions_in(model.actions()));
+        let mut entries = Vec::with_capacity(self.table().entries.items.len());
         let mut is_matched = vec![false; model.states().len()];
-        for (own, own_entries) in self.entries.rows().enumerate().filter(|(_, entries)| !entries.is_empty()) {
+        for (own, own_entries) in self.table().entries.rows().enumerate().filter(|(_, entries)| !entries.is_empty()) {
             let state = match states[own] {
                 Some(state) => state as usize,
-                None => named_state(model.states(), &self.states.get(own), "the policy does not fit the problem")?,
+                None => {
+                    named_state(model.states(), &self.table().states.get(own), "the policy does not fit the problem")?
+                }
             };
             if std::mem::replace(&mut is_matched[state], true) {
                 invalid!("the policy lists state '{}' twice, written in two ways", model.states().get(state));
@@ -47,7 +51,7 @@ impl Policy {
                         .map(|&action| model.actions().get(action as usize).to_string());
                     invalid!(
                         "state '{}' does not allow the policy's action '{}'; it allows {}{}",
-                        self.states.get(own),
+                        self.table().states.get(own),
                         self.actions.get(entry.action as usize),
                         allowed.collect::<Vec<_>>().join(", "),
                         if model.actions_in(state).len() > 8 { ", …" } else { "" }
@@ -56,21 +60,18 @@ impl Policy {
                 entries.push((state, Entry { action, ..*entry }));
             }
         }
-        let fallback: Vec<_> = self.fallback.iter().filter_map(|&action| actions[action as usize]).collect();
-        for state in (0..model.states().len()).filter(|&state| !is_matched[state] && !self.fallback.is_empty()) {
-            let allowed = fallback.iter().find(|&&action| model.pair_of(state, action).is_some());
-            entries.extend(
-                allowed.or(model.actions_in(state).first()).map(|&action| (state, Entry::sure(action as usize))),
-            );
+        for state in (0..model.states().len()).filter(|&state| !is_matched[state]) {
+            let fallback = self.fallback_among(Some(model.actions_in(state)), |action| actions[action as usize]);
+            entries.extend(fallback.map(|action| (state, Entry::sure(action))));
         }
         let later = entries.iter().filter(|(_, entry)| entry.steps_left > 1);
         let mut changes: Vec<_> = later.map(|&(state, entry)| (entry.steps_left.into(), state)).collect();
         changes.sort_unstable();
         let policy = Policy::assemble(model.states().clone(), model.actions().clone(), entries.into_iter());
-        let mut plan =
+        let mut weights =
             Weights { weights: vec![0.0; model.pair_count()], policy, model: model.clone(), steps_left: 1, changes };
-        (0..model.states().len()).for_each(|state| plan.weigh(state));
-        Ok(plan)
+        (0..model.states().len()).for_each(|state| weights.weigh(state));
+        Ok(weights)
     }
 }
 

@@ -70,7 +70,7 @@ impl Monitor<'_> {
             ),
             _ => {
                 let policy = policy.in_order_of(model.variables());
-                run(model, Some((&policy, policy.plan(model)?)), settings, self)
+                run(model, Some((&policy, policy.weights_on(model)?)), settings, self)
             }
         }
     }

@@ -29,7 +29,7 @@ impl Solution {
     /// What following the policy from the start leads to.
     pub fn outlook(&self, monitor: &mut Monitor) -> Result<Outlook> {
         let model = self.model();
-        let mut plan = self.policy().plan(model)?;
+        let mut plan = self.policy().weights_on(model)?;
         let mut start = vec![0.0; model.states().len() + 1];
         model.start().iter().for_each(|&(state, chance)| start[state as usize] += chance);
         let mut ends = IndexMap::new();

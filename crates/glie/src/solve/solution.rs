@@ -4,7 +4,7 @@ use super::job::{Iteration, Status};
 use super::settings::{Criterion, SolveSettings};
 use super::stored::Bellman;
 use crate::model::Model;
-use crate::policy::{Entry, Perception, Policy};
+use crate::policy::{Entry, Policy};
 use crate::space::Label;
 use crate::support::{Extent, Result};
 
@@ -210,10 +210,6 @@ impl Solution {
                 Policy::assemble(states, actions, entries).with_horizon(horizon)
             }
         };
-        let policy = policy.with_values(self.values().to_vec()).of_model(&self.model);
-        self.model
-            .bins()
-            .into_iter()
-            .fold(policy, |policy, bins| policy.with_perception(Perception::Bins(bins.clone())))
+        policy.with_values(self.values().to_vec()).of_model(&self.model)
     }
 }

@@ -1,6 +1,6 @@
 //! What every other layer needs: errors, progress, threads, random numbers, statistics and settings.
 
-pub(crate) mod cpu;
+mod cpu;
 pub(crate) mod error;
 mod extent;
 mod jagged;

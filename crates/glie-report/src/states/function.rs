@@ -1,6 +1,6 @@
-//! Continuous observations, which tiles cover.
+//! Continuous observations, which a function covers.
 
-use glie::learn::Tiles;
+use glie::policy::QFunction;
 use glie::text::digits;
 
 use super::view::View;
@@ -10,10 +10,10 @@ const SLICE_CELLS: usize = 32;
 
 impl View<'_> {
     /// A slice through the middle, over the two measurements that the action depends on most.
-    pub(super) fn tile_figures(&self, tiles: &Tiles) -> Vec<Figure> {
-        let ranges = tiles.ranges();
+    pub(super) fn function_figures(&self, function: &QFunction) -> Vec<Figure> {
+        let ranges = function.ranges();
         let at = |variable: usize, share: f64| ranges[variable].0 + share * (ranges[variable].1 - ranges[variable].0);
-        let best = |point: &[f64]| tiles.best_action(point, None).ok().flatten();
+        let best = |point: &[f64]| function.best_action(point, None).ok().flatten();
         let influence = |variable: usize| {
             let switches = |probe: &usize| {
                 let mut point: Vec<_> = (0..ranges.len())
@@ -60,7 +60,7 @@ impl View<'_> {
         };
         let held =
             if ranges.len() > 2 { " The other measurements are held at the middle of their ranges." } else { "" };
-        let values = heat(Scale::Amount(self.value_name.into()), &|point| Some(tiles.q(point).ok()?[best(point)?]));
+        let values = heat(Scale::Amount(self.value_name.into()), &|point| Some(function.q(point).ok()?[best(point)?]));
         vec![
             Figure::new(
                 "policy",
