@@ -34,7 +34,7 @@ pub(super) fn learn(arguments: &Learn, json: bool) -> Result<Exit> {
 
     let problem = arguments.problem.read()?;
     let is_continuous = matches!(problem, Problem::Environment(_));
-    if model.is_some() && checkpoint.is_none() && !settings.keeps_counts(is_continuous) {
+    if model.is_some() && checkpoint.is_none() && !settings.estimates_model(is_continuous) {
         invalid!("this agent estimates no model; for --model, use --agent model-based");
     }
     let run = match problem {

@@ -32,3 +32,31 @@ pub(crate) fn among_best(len: usize, score: impl Fn(usize) -> f64, best: f64, bi
     });
     before.count().min(len - 1)
 }
+
+/// The values that a function gives. It counts no visits, so schedules count steps.
+#[derive(Clone, Copy)]
+pub(crate) struct ValueSlice<'a> {
+    pub q: &'a [f64],
+    pub steps: f64,
+}
+
+impl ActionValues for ValueSlice<'_> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.q.len()
+    }
+
+    #[inline(always)]
+    fn q(self, action: usize) -> f64 {
+        self.q[action]
+    }
+
+    fn tries(self, _: usize) -> f64 {
+        self.steps
+    }
+
+    #[inline(always)]
+    fn visits(self) -> f64 {
+        self.steps
+    }
+}

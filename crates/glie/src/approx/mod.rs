@@ -7,9 +7,9 @@ mod saved;
 mod table;
 mod tiles;
 
-pub(crate) use self::action_values::ActionValues;
+pub(crate) use self::action_values::{ActionValues, ValueSlice};
 pub(crate) use self::approximator::Approximator;
 pub use self::q_function::QFunction;
-pub(crate) use self::table::Table;
+pub(crate) use self::table::{Table, TableRow};
 pub(crate) use self::tiles::Active;
 pub use self::tiles::Tiles;

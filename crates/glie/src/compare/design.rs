@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::trial::{Task, Trial};
-use crate::learn::{AgentKind, LearnSettings, Resolved};
+use crate::learn::{AgentKind, LearnSettings};
 use crate::support::{Error, Named, Result, Settings, as_typed, invalid, limits, settings};
 
 /// Each agent's settings, by its name in the study. A list of values for any setting makes a grid. A name such
@@ -213,7 +213,7 @@ fn grid(agent: &str, named: &Named) -> Result<Vec<Arm>> {
     let arm = |(named, varied)| {
         let settings = LearnSettings::from_named(&named)?;
         // A setting that can never work is refused before any trial runs.
-        Resolved::new(&settings, Some(1.0), None, true)?;
+        settings.resolve(Some(1.0), None, true)?;
         Ok(Arm { agent: agent.into(), varied, settings })
     };
     points.into_iter().map(arm).collect()

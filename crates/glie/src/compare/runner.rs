@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::design::Design;
 use super::trial::{Outcome, Task, Trial};
 use crate::env::Environment;
-use crate::learn::{Arena, LearnSettings, Training, recipe_for};
+use crate::learn::{LearnSettings, ModelRun, SimulatedModel, resolve_for};
 use crate::model::Model;
 use crate::support::{Error, Monitor, Result, invalid, threads};
 
@@ -56,29 +56,24 @@ impl Design {
     /// Runs tasks on a model on all threads, and hands over each trial as it finishes.
     #[doc(hidden)]
     pub fn run_on(&self, model: &Model, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
-        let recipes = self.arms.iter().map(|arm| recipe_for(model, &arm.settings)).collect::<Result<Vec<_>>>()?;
-        let Some(recipe) = recipes.first() else { invalid!("a study needs at least one agent") };
-        let arena = Arena::new(model, recipe, monitor)?;
-        let lanes = tasks.len().div_ceil(threads::count()).clamp(1, arena.lanes());
+        let resolved = self.arms.iter().map(|arm| resolve_for(model, &arm.settings)).collect::<Result<Vec<_>>>()?;
+        let Some(settings) = resolved.first() else { invalid!("a study needs at least one agent") };
+        let simulated = SimulatedModel::new(model, settings, monitor)?;
+        let lanes = tasks.len().div_ceil(threads::count()).clamp(1, simulated.lanes());
         let batches: Vec<_> = tasks.chunk_by(|a, b| a.arm == b.arm).flat_map(|tasks| tasks.chunks(lanes)).collect();
         run_batches(&batches, done, monitor, |batch, monitor| {
-            let training = |task: &Task| {
-                let mut recipe = recipes[task.arm].clone();
-                recipe.settings.seed = task.seed;
-                Training::new(&arena, recipe)
+            let run = |task: &Task| {
+                let mut settings = resolved[task.arm].clone();
+                settings.given.seed = task.seed;
+                ModelRun::new(&simulated, settings)
             };
-            let mut trainings: Vec<_> = batch.iter().map(training).collect();
-            let trained = arena.train(&mut trainings, monitor).map_err(|cause| cause.to_string());
-            let trial = |(&task, training): (&Task, Training)| {
-                let run = trained.clone().and_then(|()| arena.finish(training).map_err(|cause| cause.to_string()));
+            let mut runs: Vec<_> = batch.iter().map(run).collect();
+            let trained = simulated.train(&mut runs, monitor).map_err(|cause| cause.to_string());
+            let trial = |(&task, run): (&Task, ModelRun)| {
+                let run = trained.clone().and_then(|()| simulated.finish(run).map_err(|cause| cause.to_string()));
                 Trial { task, outcome: run.map(Outcome::of) }
             };
-            batch
-                .iter()
-                .zip(trainings)
-                .filter(|(_, training)| trained.is_err() || training.session.is_finished())
-                .map(trial)
-                .collect()
+            batch.iter().zip(runs).filter(|(_, run)| trained.is_err() || run.trainer.is_finished()).map(trial).collect()
         })
     }
 }

@@ -115,9 +115,9 @@ impl Simulator {
 
     /// The same simulator, fetching each state's columns while the agent is still choosing among them. That needs their
     /// place without a wait, so it is for large models whose states all have the same few.
-    pub fn foreseeing(&self) -> Option<Foreseeing<'_>> {
+    pub fn prefetching(&self) -> Option<Prefetching<'_>> {
         let stride = self.stride.filter(|&stride| self.is_large() && stride <= 16)?;
-        Some(Foreseeing { simulator: self, stride })
+        Some(Prefetching { simulator: self, stride })
     }
 
     /// Starts to fetch the column that a step with this generator will read.
@@ -161,12 +161,12 @@ impl World<State> for &Simulator {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Foreseeing<'a> {
+pub(crate) struct Prefetching<'a> {
     simulator: &'a Simulator,
     stride: usize,
 }
 
-impl World<State> for Foreseeing<'_> {
+impl World<State> for Prefetching<'_> {
     fn reset(&mut self, rng: &mut Rng) -> Result<State> {
         self.simulator.reset(rng)
     }

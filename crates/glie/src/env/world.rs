@@ -1,13 +1,11 @@
 //! An environment as the loops that step it see it.
 
-use serde::{Deserialize, Serialize};
-
 use super::environment::{Environment, Step};
 use crate::space::Observation;
 use crate::support::{Result, Rng, any_of, invalid};
 
 /// An observation, with the actions that are allowed there if not all are.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Percept {
     pub observation: Observation,
     pub allowed: Option<Vec<u32>>,

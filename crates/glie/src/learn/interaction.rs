@@ -1,10 +1,9 @@
 //! The training loop: act, step, observe.
 
 use rand::SeedableRng;
-use serde::{Deserialize, Serialize};
 
-use super::agent::{Agent, Transition};
-use super::curve::Totals;
+use super::parts::{Agent, Transition};
+use super::results::Totals;
 use crate::env::{Episode, Simulator, Step, World};
 use crate::space::State;
 use crate::support::{Result, Rng};
@@ -36,7 +35,7 @@ impl<A: Agent> Actor<State> for A {
 }
 
 /// Where a run stands.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Position<O> {
     pub rng: Rng,
     /// None between episodes.
@@ -73,7 +72,7 @@ impl<O> Position<O> {
         self.at.take().map_or_else(|| world.reset(&mut self.rng), Ok)
     }
 
-    /// Shows the agent what an action led to, and keeps the books.
+    /// Shows the agent what an action led to, and adds it to the totals.
     #[inline(always)]
     pub fn learn(&mut self, agent: &mut impl Actor<O>, observation: &O, action: usize, step: &Step<O>) -> Result<()> {
         agent.observe(observation, action, step, &mut self.rng)?;
@@ -110,7 +109,7 @@ impl<O> Position<O> {
     }
 
     #[inline(always)]
-    pub fn train(
+    pub fn interact(
         &mut self,
         world: &mut (impl World<O> + ?Sized),
         agent: &mut impl Actor<O>,
@@ -133,27 +132,30 @@ impl<O> Position<O> {
     }
 }
 
-/// How many runs may take their steps abreast.
+/// How many runs may take their steps in lockstep.
 pub(crate) const LANES: usize = 16;
 
 /// Takes one step of each run, a stage at a time, so that their waits on memory overlap. Each run goes exactly as it
 /// would alone.
 #[inline(always)]
-pub(crate) fn step_abreast<A: Agent>(mut world: &Simulator, runs: &mut [(&mut Position<State>, &mut A)]) -> Result<()> {
+pub(crate) fn step_in_lockstep<A: Agent>(
+    mut world: &Simulator,
+    runs: &mut [(&mut Position<State>, &mut A)],
+) -> Result<()> {
     let mut moves = [(0, 0, Step { observation: 0, reward: 0.0, episode: Episode::Running }); LANES];
-    for ((walk, agent), (state, action, _)) in runs.iter_mut().zip(&mut moves) {
-        *state = walk.begin(&mut world)?;
-        *action = Agent::act(*agent, *state, &mut walk.rng);
-        world.prefetch_step(*state, *action, &walk.rng);
+    for ((position, agent), (state, action, _)) in runs.iter_mut().zip(&mut moves) {
+        *state = position.begin(&mut world)?;
+        *action = Agent::act(*agent, *state, &mut position.rng);
+        world.prefetch_step(*state, *action, &position.rng);
     }
-    for ((walk, agent), (state, action, step)) in runs.iter_mut().zip(&mut moves) {
-        *step = world.step(state, *action, &mut walk.rng)?;
+    for ((position, agent), (state, action, step)) in runs.iter_mut().zip(&mut moves) {
+        *step = world.step(state, *action, &mut position.rng)?;
         agent.values().table.prefetch(*state, *action, step.observation);
         world.prefetch(step.observation);
     }
-    for ((walk, agent), (state, action, step)) in runs.iter_mut().zip(moves) {
-        walk.learn(*agent, &state, action, &step)?;
-        walk.move_on(*agent, step);
+    for ((position, agent), (state, action, step)) in runs.iter_mut().zip(moves) {
+        position.learn(*agent, &state, action, &step)?;
+        position.move_on(*agent, step);
     }
     Ok(())
 }

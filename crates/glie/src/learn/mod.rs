@@ -1,38 +1,28 @@
 //! Learning from experience alone.
 
-mod agent;
+mod agent_list;
 mod agents;
-mod counts;
-mod curve;
-mod exploration;
-mod forward_view;
+mod checkpoint;
+mod finish;
 mod interaction;
-mod learned;
 mod learner;
+mod on_model;
+mod parts;
 mod representation;
-mod resolved;
+mod results;
 mod run;
-mod schedule;
-mod score;
-mod session;
+mod saved;
 mod settings;
-mod shrinkage;
-mod state_indexer;
-mod tabular_q;
-mod training;
+mod trainer;
 
-pub use self::agents::AgentKind;
-pub use self::curve::{CurvePoint, Measurement};
-pub use self::exploration::Exploration;
-pub use self::learned::PairEstimate;
+pub use self::agent_list::AgentKind;
+pub use self::checkpoint::Checkpoint;
+use self::checkpoint::Paused;
 pub use self::learner::Learner;
-pub(crate) use self::resolved::Resolved;
-use self::run::Saved;
-pub use self::run::{Checkpoint, Run};
-pub use self::schedule::{Init, Schedule};
-pub use self::score::Score;
-pub use self::settings::LearnSettings;
-pub(crate) use self::training::{Arena, Training, recipe_for};
+pub(crate) use self::on_model::{ModelRun, SimulatedModel, resolve_for};
+pub use self::results::{CurvePoint, Measurement, PairEstimate, Score};
+pub use self::run::Run;
+pub use self::settings::{Exploration, Init, LearnSettings, Schedule};
 pub use crate::approx::Tiles;
 pub use crate::env::{Environment, Episode, Step, Traits};
 pub use crate::evaluate::{RolloutSettings, Rollouts, rollouts};
@@ -62,25 +52,24 @@ impl Monitor<'_> {
     /// [`learn`], watched, and going on from `checkpoint` if there is one; the budget then counts the steps already
     /// taken. If it is stopped, the run says so and holds what was learned.
     pub fn learn(&mut self, model: &Model, settings: &LearnSettings, checkpoint: Option<Checkpoint>) -> Result<Run> {
-        let (arena, training) = match checkpoint.map(|checkpoint| checkpoint.0) {
+        let (simulated, mut run) = match checkpoint.map(|checkpoint| checkpoint.0) {
             None => {
-                let recipe = training::recipe_for(model, settings)?;
-                let arena = Arena::new(model, &recipe, self)?;
-                let training = Training::new(&arena, recipe);
-                (arena, training)
+                let settings = resolve_for(model, settings)?;
+                let simulated = SimulatedModel::new(model, &settings, self)?;
+                let run = ModelRun::new(&simulated, settings);
+                (simulated, run)
             }
-            Some(Saved::OnModel(mut training)) => {
-                training.session.recipe.extend(settings)?;
-                let arena = Arena::new(model, &training.session.recipe, self)?;
-                training.ensure_belongs_to(&arena)?;
-                (arena, *training)
+            Some(Paused::OnModel(mut run)) => {
+                run.trainer.settings.extend(settings)?;
+                (SimulatedModel::new(model, &run.trainer.settings, self)?, *run)
             }
-            Some(Saved::Live(_)) => invalid!("the saved run was made in an environment, not on a model"),
+            Some(Paused::Live(_)) => invalid!("the saved run was made in an environment, not on a model"),
         };
-        let mut trainings = [training];
-        arena.train(&mut trainings, self)?;
-        let [training] = trainings;
-        arena.finish(training)
+        if run.fingerprint != simulated.fingerprint {
+            invalid!("the saved run was made on another problem; give the same one, or start a new run");
+        }
+        simulated.train(std::slice::from_mut(&mut run), self)?;
+        simulated.finish(run)
     }
 
     /// [`learn_from`], watched, and going on from `checkpoint` if there is one.

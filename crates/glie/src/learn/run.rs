@@ -1,62 +1,16 @@
 //! The result of learning.
 
-use serde::{Deserialize, Serialize};
-
-use super::curve::{CurvePoint, Snapshot};
-use super::learned::{Learned, PairEstimate};
-use super::learner::Learner;
-use super::score::Score;
-use super::session::Session;
+use super::checkpoint::Checkpoint;
+use super::results::{CurvePoint, PairEstimate, Score};
 use super::settings::LearnSettings;
-use super::training::Training;
 use crate::evaluate::Rollouts;
 use crate::model::{Model, signed};
 use crate::policy::Policy;
 use crate::space::{Label, Labels};
 use crate::support::{Jagged, NONE, Result, limits};
 
-/// Everything needed to go on with a run exactly as if it had never stopped.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checkpoint(pub(crate) Saved);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Saved {
-    OnModel(Box<Training>),
-    Live(Box<Learner>),
-}
-
-impl Checkpoint {
-    /// How many steps have been taken.
-    pub fn steps(&self) -> u64 {
-        match &self.0 {
-            Saved::OnModel(training) => training.session.walk.totals.steps,
-            Saved::Live(learner) => learner.steps(),
-        }
-    }
-
-    /// The seed that the run began with.
-    pub fn seed(&self) -> u64 {
-        self.settings().seed
-    }
-
-    /// The settings that the run began with.
-    pub fn settings(&self) -> &LearnSettings {
-        match &self.0 {
-            Saved::OnModel(training) => &training.session.recipe.settings,
-            Saved::Live(learner) => learner.settings(),
-        }
-    }
-
-    /// Refuses `later` settings that would change how the run learns. Only those that `is_given` names count, so one
-    /// that was given counts even where it equals its default.
-    pub fn ensure_agrees(&self, later: &LearnSettings, is_given: impl Fn(&str) -> bool) -> Result<()> {
-        self.settings().ensure_agrees(later, is_given)
-    }
-}
-
 /// What an agent learned, and how that went. Values are costs in a model of costs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Run {
     /// The name of the problem, if it has one.
@@ -89,45 +43,11 @@ pub struct Run {
     pub model: Option<Model>,
     /// What is needed to go on learning.
     pub checkpoint: Option<Checkpoint>,
-    pairs: Jagged<PairEstimate>,
-    is_cost: bool,
+    pub(super) pairs: Jagged<PairEstimate>,
+    pub(super) is_cost: bool,
 }
 
 impl Run {
-    pub(crate) fn new<O>(
-        session: &Session<O>,
-        now: Snapshot,
-        estimate: Learned,
-        start: &[(u32, f64)],
-        is_cost: bool,
-    ) -> Self {
-        let Learned { mut pairs, policy, model } = estimate;
-        pairs.items.iter_mut().for_each(|pair| pair.q = signed(is_cost, pair.q));
-        let known = start.iter().filter_map(|&(state, chance)| Some((chance, policy.values()?[state as usize])));
-        let known = known.filter(|(_, value)| !value.is_nan());
-        let (weight, sum) =
-            known.fold((0.0, 0.0), |(weight, sum), (chance, value)| (weight + chance, sum + chance * value));
-        Self {
-            name: None,
-            variables: Vec::new(),
-            settings: session.recipe.settings.clone(),
-            steps: now.totals.steps,
-            episodes: now.totals.episodes,
-            seconds: session.seconds,
-            interrupted: false,
-            curve: session.curve.points(now, signed(is_cost, 1.0)),
-            claimed_value: sum / weight,
-            score: None,
-            rollouts: None,
-            problem: None,
-            checkpoint: None,
-            policy,
-            model,
-            pairs,
-            is_cost,
-        }
-    }
-
     /// The states, in the order of every array. A run over tiles has none.
     pub fn states(&self) -> &Labels {
         self.policy.states()

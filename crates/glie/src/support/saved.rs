@@ -13,18 +13,25 @@ macro_rules! saved_forms {
 
             #[derive(serde::Serialize, serde::Deserialize)]
             struct Form<'a, $($item: Clone)?> {
+                $(#[serde(skip)] item: std::marker::PhantomData<$item>,)?
                 $($(#[$option])* $(#[serde(rename = $name)])? $field: Cow<'a, $saved>,)*
             }
 
-            impl<$($item: Clone + serde::Serialize)?> serde::Serialize for $type<$($item)?> {
+            impl<$($item: Clone)?> serde::Serialize for $type<$($item)?>
+            where
+                for<'a> Form<'a, $($item)?>: serde::Serialize,
+            {
                 fn serialize<S: serde::Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-                    Form { $($field: Cow::Borrowed(&self.$field),)* }.serialize(out)
+                    Form { $(item: std::marker::PhantomData::<$item>,)? $($field: Cow::Borrowed(&self.$field),)* }.serialize(out)
                 }
             }
 
-            impl<'de, $($item: Clone + serde::Deserialize<'de>)?> serde::Deserialize<'de> for $type<$($item)?> {
+            impl<'de, $($item: Clone)?> serde::Deserialize<'de> for $type<$($item)?>
+            where
+                for<'a> Form<'a, $($item)?>: serde::Deserialize<'de>,
+            {
                 fn deserialize<D: serde::Deserializer<'de>>(source: D) -> std::result::Result<Self, D::Error> {
-                    let form = Form::deserialize(source)?;
+                    let form = Form::<$($item)?>::deserialize(source)?;
                     Ok(Self { $($field: form.$field.into_owned(),)* $($($unsaved: Default::default(),)*)? })
                 }
             }

@@ -10,38 +10,40 @@ use std::collections::VecDeque;
 use rand::RngExt;
 
 use super::prelude::*;
+use super::sarsa::Sarsa;
+use crate::learn::parts::Rule;
 
-/// What an untried pair is hoped to pay at every step.
-const HOPED_REWARD: f64 = 10.0;
-/// A pair tried n times gets `doubt` times this over n² imagined tries that go as hoped. That evens out the first
-/// tries.
-const IMAGINED_TRIES: f64 = 100.0;
-/// It also gets a bonus of `doubt` times this over n, which fades more slowly and so revisits close calls.
+/// R max: what an untried pair is taken to pay at every step.
+const R_MAX: f64 = 10.0;
+/// A pair tried n times gets a pseudo-count of `bonus_scale` times this over n², with the value V max. That evens out
+/// the first visits.
+const PSEUDO_COUNT: f64 = 100.0;
+/// It also gets a bonus of `bonus_scale` times this over n, which fades more slowly and so revisits close calls.
 const BONUS: f64 = 2.0;
-/// A state's predecessors hear of a change once it is this share of the value, beyond the state's own bonus.
-const NEWS: f64 = 1e-3;
+/// A state's predecessors are queued once its value changes by this share, beyond the state's own bonus.
+const THRESHOLD: f64 = 1e-3;
 
 /// Planning is paid for in outcomes looked at: this many come with each step, more with each new outcome, and only so
 /// many can be saved up. The cost of a step is therefore bounded, however large the model.
-const CREDIT_PER_STEP: f64 = 40.0;
-const CREDIT_PER_DISCOVERY: f64 = 600.0;
-const MOST_CREDIT: f64 = 60_000.0;
+const BUDGET_PER_STEP: f64 = 40.0;
+const BUDGET_PER_OUTCOME: f64 = 600.0;
+const MOST_BUDGET: f64 = 60_000.0;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Auto {
     q: TabularQ,
     model: TransitionCounts,
-    outlook: Optimism,
-    /// The value of each state as its predecessors last heard it, and whether it waits in the queue.
-    told: Vec<(f64, bool)>,
+    optimism: Optimism,
+    /// The value of each state when its predecessors were last queued, and whether it waits in the queue.
+    announced: Vec<(f64, bool)>,
     queue: VecDeque<State>,
-    /// The states from this one up have not been backed up since the outlook changed.
+    /// The states from this one up have not been backed up since the optimism changed.
     stale_from: State,
-    credit: f64,
+    budget: f64,
 }
 
-/// What the agent believes of the world as a whole.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The constants of the optimistic values, which follow what has been seen.
+#[derive(Clone, Debug, Default)]
 struct Optimism {
     /// The lowest and highest reward seen. An ending counts as paying 0 for ever.
     rewards: Option<(f64, f64)>,
@@ -50,26 +52,26 @@ struct Optimism {
     first_tries: f64,
     second_tries: f64,
     /// The second tries that turned out differently from the first.
-    surprises: f64,
+    differing: f64,
 
     discount: f64,
-    /// How much to distrust a count. It is small in a world that repeats itself, and grows slowly without limit, so
+    /// The size of the exploration bonus. It is small in a deterministic world, and grows slowly without limit, so
     /// that every pair is tried for ever but a vanishing share of the time.
-    doubt: f64,
-    /// The recent share of steps that tried something new. Ending an episode is worth that much hope, since the next
+    bonus_scale: f64,
+    /// The recent share of steps that tried something new. Ending an episode is worth that share of V max, since the next
     /// one may begin somewhere less known.
-    freshness: f64,
+    novelty: f64,
     highest: f64,
     per_range: f64,
-    hope: f64,
+    v_max: f64,
     ending: f64,
 }
 
 impl Optimism {
     fn review(&mut self, discount: f64) {
-        self.freshness = std::mem::take(&mut self.first_tries) / (self.steps - self.reviewed_at).max(1.0);
-        self.doubt = (self.surprises + 1.0) / (self.second_tries + 1.0) * (1.0 + self.steps / 1e4).powf(0.25);
-        // Hope has no limit without a discount, so the horizon grows towards the true one.
+        self.novelty = std::mem::take(&mut self.first_tries) / (self.steps - self.reviewed_at).max(1.0);
+        self.bonus_scale = (self.differing + 1.0) / (self.second_tries + 1.0) * (1.0 + self.steps / 1e4).powf(0.25);
+        // V max has no limit without a discount, so the horizon grows towards the true one.
         self.discount = discount.min(1.0 - 1.0 / self.steps.sqrt().max(100.0));
         self.reviewed_at = self.steps;
         self.rescale();
@@ -79,16 +81,16 @@ impl Optimism {
         let (lowest, highest) = self.rewards.unwrap_or_default();
         let horizon = 1.0 / (1.0 - self.discount);
         self.per_range = if highest > lowest { 1.0 / (highest - lowest) } else { 0.0 };
-        (self.highest, self.hope) = (highest, HOPED_REWARD * horizon);
-        self.ending = self.freshness * self.hope - highest * self.per_range * horizon;
+        (self.highest, self.v_max) = (highest, R_MAX * horizon);
+        self.ending = self.novelty * self.v_max - highest * self.per_range * horizon;
     }
 
     /// Takes in one step, and says whether that changed what values mean.
-    fn note(&mut self, transition: Transition, tries: f64, is_surprise: bool, discount: f64) -> bool {
+    fn note(&mut self, transition: Transition, tries: f64, differs: bool, discount: f64) -> bool {
         self.steps += 1.0;
         self.first_tries += f64::from(tries == 1.0);
         self.second_tries += f64::from(tries == 2.0);
-        self.surprises += f64::from(tries == 2.0 && is_surprise);
+        self.differing += f64::from(tries == 2.0 && differs);
 
         let (reward, after) = (transition.reward, if transition.next.is_some() { transition.reward } else { 0.0 });
         let (lowest, highest) = self.rewards.unwrap_or((reward, reward));
@@ -108,7 +110,7 @@ impl Auto {
     /// Sets Q(s,a) to its optimistic value on the counts, with any self-loop solved exactly.
     #[inline]
     fn revalue(&mut self, state: State, action: usize) {
-        let Optimism { discount, doubt, highest, per_range, hope, ending, .. } = self.outlook;
+        let Optimism { discount, bonus_scale, highest, per_range, v_max, ending, .. } = self.optimism;
         let (tries, outcomes) =
             (self.q.table.row(state).tries(action), self.model.outcomes(self.q.table.pair(state, action)));
         let (mut sum, mut stays) = (0.0, 0.0);
@@ -119,33 +121,34 @@ impl Auto {
                 * ((successor.reward - highest) * per_range + discount * f64::from(!is_stay) * next_value);
             stays += successor.count * f64::from(is_stay);
         }
-        let imagined = doubt * IMAGINED_TRIES;
+        let pseudo_count = bonus_scale * PSEUDO_COUNT;
         let value = match tries * tries {
-            0.0 => hope,
+            0.0 => v_max,
             squared => {
-                (squared * (sum + doubt * BONUS) + imagined * hope) / (squared * (tries - discount * stays) + imagined)
+                (squared * (sum + bonus_scale * BONUS) + pseudo_count * v_max)
+                    / (squared * (tries - discount * stays) + pseudo_count)
             }
         };
-        self.credit -= 1.0 + outcomes.len() as f64;
+        self.budget -= 1.0 + outcomes.len() as f64;
         self.q.table.set(state, action, value);
     }
 
     fn back_up(&mut self, state: State) {
         (0..self.q.table.row(state).len()).for_each(|action| self.revalue(state, action));
-        self.tell_predecessors(state);
+        self.queue_predecessors(state);
     }
 
     #[inline]
-    fn tell_predecessors(&mut self, state: State) {
+    fn queue_predecessors(&mut self, state: State) {
         let row = self.q.table.row(state);
-        let above_worst = row.max() + self.outlook.hope / HOPED_REWARD;
-        let news = (row.max() - self.told[state].0).abs() - NEWS * above_worst.abs();
-        if news > 0.0 && news * row.tries(row.greedy(0)).max(1.0) > self.outlook.doubt * BONUS {
-            self.told[state].0 = row.max();
+        let above_worst = row.max() + self.optimism.v_max / R_MAX;
+        let change = (row.max() - self.announced[state].0).abs() - THRESHOLD * above_worst.abs();
+        if change > 0.0 && change * row.tries(row.greedy(0)).max(1.0) > self.optimism.bonus_scale * BONUS {
+            self.announced[state].0 = row.max();
             // A state that everything leads to would break the bound, so its oldest predecessors wait for a visit.
             for (predecessor, _) in self.model.predecessors(state).rev().take(1000) {
-                self.credit -= 0.25;
-                if !std::mem::replace(&mut self.told[predecessor].1, true) {
+                self.budget -= 0.25;
+                if !std::mem::replace(&mut self.announced[predecessor].1, true) {
                     self.queue.push_back(predecessor);
                 }
             }
@@ -153,15 +156,15 @@ impl Auto {
     }
 
     fn plan(&mut self) {
-        while self.credit > 0.0 {
-            let is_stale = self.stale_from < self.told.len();
+        while self.budget > 0.0 {
+            let is_stale = self.stale_from < self.announced.len();
             if is_stale {
                 self.stale_from += 1;
                 self.back_up(self.stale_from - 1);
             }
             match self.queue.pop_front() {
                 Some(state) => {
-                    self.told[state].1 = false;
+                    self.announced[state].1 = false;
                     self.back_up(state);
                 }
                 None if is_stale => {}
@@ -171,26 +174,40 @@ impl Auto {
     }
 }
 
-impl Agent for Auto {
-    const PARTS: &[Part] = &[Part::Counts, Part::Tiles];
+saved_forms! {
+    Auto {
+        q: TabularQ, model: TransitionCounts, optimism as "outlook": Optimism, announced as "told": Vec<(f64, bool)>,
+        queue: VecDeque<State>, stale_from: State, budget as "credit": f64,
+    }
+    Optimism {
+        rewards: Option<(f64, f64)>, steps: f64, reviewed_at: f64, first_tries: f64, second_tries: f64,
+        differing as "surprises": f64, discount: f64, bonus_scale as "doubt": f64, novelty as "freshness": f64,
+        highest: f64, per_range: f64, v_max as "hope": f64, ending: f64,
+    }
+}
 
-    fn new(mut q: TabularQ, recipe: &Resolved) -> Self {
-        let mut outlook = Optimism::default();
-        outlook.review(recipe.discount);
-        q.gauges.epsilon = f64::NAN;
-        let (model, told, queue) = Default::default();
-        Self { q, model, outlook, told, queue, stale_from: 0, credit: MOST_CREDIT }
+impl Agent for Auto {
+    fn about() -> About {
+        About { rule: Rule::of::<Sarsa>(true), model: ModelUse::SolvingShrunk, ..About::taking(&[]) }
+    }
+
+    fn new(mut q: TabularQ, settings: &Resolved) -> Self {
+        let mut optimism = Optimism::default();
+        optimism.review(settings.discount);
+        q.metrics.epsilon = f64::NAN;
+        let (model, announced, queue) = Default::default();
+        Self { q, model, optimism, announced, queue, stale_from: 0, budget: MOST_BUDGET }
     }
 
     holds_q!();
 
     fn add_state(&mut self, actions: usize, _: &mut Rng) {
-        self.q.table.add_state(std::iter::repeat_n(self.outlook.hope, actions));
-        self.told.push((if actions == 0 { f64::NAN } else { self.outlook.hope }, false));
+        self.q.table.add_state(std::iter::repeat_n(self.optimism.v_max, actions));
+        self.announced.push((if actions == 0 { f64::NAN } else { self.optimism.v_max }, false));
     }
 
     fn act(&mut self, state: State, rng: &mut Rng) -> usize {
-        if self.credit > -0.1 * MOST_CREDIT {
+        if self.budget > -0.1 * MOST_BUDGET {
             self.back_up(state);
         }
         self.q.table.row(state).greedy(rng.random())
@@ -200,25 +217,21 @@ impl Agent for Auto {
         let Transition { state, action, reward, .. } = transition;
         let tries = self.q.table.count(state, action);
         let is_new = self.model.record(&self.q.table, transition);
-        let is_surprise = is_new || self.model.outcomes(self.q.table.pair(state, action))[0].reward != reward;
-        if self.outlook.note(transition, tries, is_surprise, self.q.discount) {
+        let differs = is_new || self.model.outcomes(self.q.table.pair(state, action))[0].reward != reward;
+        if self.optimism.note(transition, tries, differs, self.q.discount) {
             self.stale_from = 0;
         }
 
         let before = self.q.get(state, action);
         self.revalue(state, action);
-        self.q.gauges.change +=
-            (self.q.get(state, action) - before).abs() * self.outlook.rewards.map_or(0.0, |(low, high)| high - low);
-        self.tell_predecessors(state);
-        self.credit = MOST_CREDIT.min(self.credit + CREDIT_PER_STEP + f64::from(is_new) * CREDIT_PER_DISCOVERY);
+        self.q.metrics.change +=
+            (self.q.get(state, action) - before).abs() * self.optimism.rewards.map_or(0.0, |(low, high)| high - low);
+        self.queue_predecessors(state);
+        self.budget = MOST_BUDGET.min(self.budget + BUDGET_PER_STEP + f64::from(is_new) * BUDGET_PER_OUTCOME);
         self.plan();
     }
 
-    fn experience(&self) -> Option<&TransitionCounts> {
+    fn counts(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
-    }
-
-    fn answers_from_counts(&self) -> bool {
-        true
     }
 }

@@ -8,7 +8,7 @@ use rand::RngExt;
 use super::prelude::*;
 use crate::approx::Table;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct DoubleQ {
     /// The mean of the two tables, by which actions are chosen.
     q: TabularQ,
@@ -24,8 +24,12 @@ impl DoubleQ {
     }
 }
 
+saved_forms!(DoubleQ { q: TabularQ, halves: [Table; 2] });
+
 impl Agent for DoubleQ {
-    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration];
+    fn about() -> About {
+        About::taking(&["init", "alpha", "exploration"])
+    }
 
     fn new(q: TabularQ, _: &Resolved) -> Self {
         Self { q, halves: Default::default() }

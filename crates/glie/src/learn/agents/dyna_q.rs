@@ -6,9 +6,10 @@
 use rand::RngExt;
 
 use super::prelude::*;
+use super::q_learning::QLearning;
 use crate::support::any_of;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct DynaQ {
     q: TabularQ,
     model: TransitionCounts,
@@ -16,18 +17,33 @@ pub(crate) struct DynaQ {
     planning_steps: u64,
 }
 
-impl Agent for DynaQ {
-    const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Alpha, Part::Exploration, Part::PlanningSteps];
+saved_forms!(DynaQ { q: TabularQ, model: TransitionCounts, tried: Vec<(State, usize)>, planning_steps: u64 });
 
-    fn new(q: TabularQ, recipe: &Resolved) -> Self {
-        Self { q, model: TransitionCounts::default(), tried: Vec::new(), planning_steps: recipe.planning_steps }
+impl DynaQ {
+    fn target(&self, reward: f64, next: Option<State>) -> f64 {
+        self.q.backup(reward, next, None).map_or(reward, QLearning::target)
+    }
+}
+
+impl Agent for DynaQ {
+    fn about() -> About {
+        About { model: ModelUse::Planning, ..About::taking(&["init", "alpha", "exploration", "planning_steps"]) }
+    }
+
+    fn new(q: TabularQ, settings: &Resolved) -> Self {
+        Self {
+            q,
+            model: TransitionCounts::default(),
+            tried: Vec::new(),
+            planning_steps: settings.given.planning_updates(),
+        }
     }
 
     holds_q!();
 
     fn observe(&mut self, transition: Transition, rng: &mut Rng) {
         let Transition { state, action, reward, next } = transition;
-        self.q.update(state, action, reward + self.q.discount * self.q.max(next));
+        self.q.update(state, action, self.target(reward, next));
         self.model.record(&self.q.table, transition);
         if self.q.table.row(state).tries(action) == 1.0 {
             self.tried.push((state, action));
@@ -37,12 +53,12 @@ impl Agent for DynaQ {
             let (state, action) = self.tried[any_of(self.tried.len(), rng)];
             let drawn_try = rng.random::<f64>() * self.q.table.row(state).tries(action);
             let outcome = self.model.draw(self.q.table.pair(state, action), drawn_try);
-            let target = outcome.reward + self.q.discount * self.q.max(outcome.next());
+            let target = self.target(outcome.reward, outcome.next());
             self.q.add(state, action, self.q.step_size(state, action) * (target - self.q.get(state, action)));
         }
     }
 
-    fn experience(&self) -> Option<&TransitionCounts> {
+    fn counts(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
     }
 }

@@ -4,23 +4,14 @@
 
 use super::prelude::*;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct ExpectedSarsa {
-    q: TabularQ,
-}
+#[derive(Clone, Debug)]
+pub(crate) struct ExpectedSarsa;
 
-impl Agent for ExpectedSarsa {
-    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration];
-
-    fn new(q: TabularQ, _: &Resolved) -> Self {
-        Self { q }
-    }
-
-    holds_q!();
+impl Target for ExpectedSarsa {
+    const APPROXIMATES: bool = false;
 
     #[inline(always)]
-    fn observe(&mut self, Transition { state, action, reward, next }: Transition, _: &mut Rng) {
-        let target = reward + self.q.discount * self.q.expected(next);
-        self.q.update(state, action, target);
+    fn target(step: Backup<impl ActionValues>) -> f64 {
+        step.reward + step.discount * step.explorer.expected_q(step.next)
     }
 }

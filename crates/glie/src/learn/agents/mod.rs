@@ -1,4 +1,4 @@
-//! The tabular agents. To add one, write its file and give it a line in the list below.
+//! One file for each agent or update rule. `../agent_list.rs` gives them their names.
 
 mod auto;
 mod double_q;
@@ -6,30 +6,20 @@ mod dyna_q;
 mod expected_sarsa;
 mod model_based;
 mod monte_carlo;
+mod prelude;
 mod prioritized_sweeping;
 mod q_learning;
 mod sarsa;
-pub(super) mod traces;
 
 #[cfg(test)]
 mod tests;
 
-/// What every agent's file needs.
-mod prelude {
-    pub(super) use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 
-    pub(super) use crate::approx::ActionValues;
-    pub(super) use crate::learn::agent::{Agent, Transition, holds_q};
-    pub(super) use crate::learn::counts::TransitionCounts;
-    pub(super) use crate::learn::resolved::{Part, Resolved};
-    pub(super) use crate::learn::tabular_q::TabularQ;
-    pub(super) use crate::space::State;
-    pub(super) use crate::support::Rng;
-}
-
-use self::prelude::*;
-pub(crate) use self::traces::Target;
-use crate::support::choices;
+use crate::learn::agent_list::{AgentKind, with_agents};
+use crate::learn::parts::{About, Agent, ModelUse, OneStep, TabularQ, Traces};
+use crate::learn::settings::{LearnSettings, Resolved};
+use crate::support::{Result, Settings, invalid};
 
 /// Work that is compiled once for each kind of agent, so that its loop holds no dispatch.
 pub(crate) trait ForAgents {
@@ -37,26 +27,26 @@ pub(crate) trait ForAgents {
     fn apply<A: Agent>(self, agents: &mut [&mut A]) -> Self::Output;
 }
 
-macro_rules! agents {
+macro_rules! dispatch {
     ($($(#[$doc:meta])* $variant:ident = $name:literal => $type:ty,)*) => {
-        choices! {
-            /// Which agent learns.
-            AgentKind, "agent" { $($(#[$doc])* $variant = $name,)* }
-        }
-
         impl AgentKind {
-            pub(crate) fn parts(self) -> &'static [Part] {
-                match self { $(Self::$variant => <$type>::PARTS,)* }
+            pub(crate) fn about(self) -> About {
+                match self { $(Self::$variant => <$type>::about(),)* }
             }
         }
 
+        /// A tabular agent of any kind. It is saved under its public name.
         #[derive(Clone, Debug, Serialize, Deserialize)]
         pub(crate) enum AnyAgent { $(#[serde(rename = $name)] $variant(Box<$type>),)* }
 
         impl AnyAgent {
-            pub fn new(recipe: &Resolved) -> Self {
-                let q = TabularQ::new(recipe);
-                match recipe.agent { $(AgentKind::$variant => Self::$variant(Box::new(<$type>::new(q, recipe))),)* }
+            pub fn new(settings: &Resolved) -> Self {
+                let q = TabularQ::new(settings);
+                match settings.agent { $(AgentKind::$variant => Self::$variant(Box::new(<$type>::new(q, settings))),)* }
+            }
+
+            pub fn about(&self) -> About {
+                match self { $(Self::$variant(_) => <$type>::about(),)* }
             }
 
             /// Applies `work` to agents that are all of one kind.
@@ -64,65 +54,57 @@ macro_rules! agents {
                 let mut agents = agents.into_iter().peekable();
                 match agents.peek().expect("there is at least one agent") {
                     $(Self::$variant(_) => {
-                        let own = agents.filter_map(|agent| if let Self::$variant(agent) = agent { Some(&mut **agent) } else { None });
-                        work.apply(&mut own.collect::<smallvec::SmallVec<[_; 8]>>())
+                        let own = |agent: &'a mut Self| if let Self::$variant(own) = agent { Some(&mut **own) } else { None };
+                        work.apply(&mut agents.filter_map(own).collect::<smallvec::SmallVec<[_; 8]>>())
                     })*
                 }
             }
+        }
 
-            pub fn values(&self) -> &TabularQ {
-                match self { $(Self::$variant(agent) => agent.values(),)* }
+        impl std::ops::Deref for AnyAgent {
+            type Target = dyn Agent;
+
+            fn deref(&self) -> &Self::Target {
+                match self { $(Self::$variant(agent) => &**agent,)* }
             }
+        }
 
-            pub fn values_mut(&mut self) -> &mut TabularQ {
-                match self { $(Self::$variant(agent) => agent.values_mut(),)* }
-            }
-
-            pub fn act(&mut self, state: State, rng: &mut Rng) -> usize {
-                match self { $(Self::$variant(agent) => agent.act(state, rng),)* }
-            }
-
-            pub fn observe(&mut self, transition: Transition, rng: &mut Rng) {
-                match self { $(Self::$variant(agent) => agent.observe(transition, rng),)* }
-            }
-
-            pub fn end_episode(&mut self) {
-                match self { $(Self::$variant(agent) => agent.end_episode(),)* }
-            }
-
-            pub fn add_state(&mut self, actions: usize, rng: &mut Rng) {
-                match self { $(Self::$variant(agent) => agent.add_state(actions, rng),)* }
-            }
-
-            /// The counts, if the agent keeps any, and whether its answer comes from solving them.
-            pub fn experience(&self) -> Option<(&TransitionCounts, bool)> {
-                match self { $(Self::$variant(agent) => Some((agent.experience()?, agent.answers_from_counts())),)* }
+        impl std::ops::DerefMut for AnyAgent {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                match self { $(Self::$variant(agent) => &mut **agent,)* }
             }
         }
     };
 }
+with_agents!(dispatch);
 
-agents! {
-    /// Learns a model, and explores where it is least sure. Needs no settings
-    Auto = "auto" => auto::Auto,
-    /// Q-learning
-    QLearning = "q-learning" => q_learning::QLearning,
-    /// Acts at random, counts, then solves the counts
-    ModelBased = "model-based" => model_based::ModelBased,
-    /// SARSA
-    Sarsa = "sarsa" => sarsa::Sarsa,
-    /// Expected SARSA
-    ExpectedSarsa = "expected-sarsa" => expected_sarsa::ExpectedSarsa,
-    /// Double Q-learning
-    DoubleQ = "double-q" => double_q::DoubleQ,
-    /// SARSA with eligibility traces
-    SarsaLambda = "sarsa-lambda" => traces::Traces,
-    /// Watkins's Q-learning with eligibility traces
-    QLambda = "q-lambda" => traces::Traces,
-    /// On-policy first-visit Monte Carlo control
-    MonteCarlo = "monte-carlo" => monte_carlo::MonteCarlo,
-    /// Q-learning that also replays from a learned model
-    DynaQ = "dyna-q" => dyna_q::DynaQ,
-    /// Plans backward from the largest surprises
-    PrioritizedSweeping = "prioritized-sweeping" => prioritized_sweeping::PrioritizedSweeping,
+impl LearnSettings {
+    /// Checks the settings and fills in their defaults, as [`Resolved::new`] does. One that only other agents take is
+    /// refused.
+    pub(crate) fn resolve(
+        &self,
+        discount: Option<f64>,
+        episode_limit: Option<u64>,
+        is_driven: bool,
+    ) -> Result<Resolved> {
+        for (name, _) in self.to_named().iter().filter(|(_, value)| !value.is_null()) {
+            let takers = AgentKind::ALL.iter().filter(|agent| agent.about().takes(name));
+            let takers: Vec<_> = takers.map(AgentKind::to_string).collect();
+            if !takers.is_empty() && !self.agent.about().takes(name) {
+                let takers = takers.join(" or ");
+                invalid!(
+                    "{name} means nothing to the agent {}; leave it out, or choose the agent {takers}",
+                    self.agent
+                );
+            }
+        }
+        Resolved::new(self, discount, episode_limit, is_driven)
+    }
+
+    /// Whether the run will have an estimated model, given whether its observations are continuous.
+    pub fn estimates_model(&self, is_continuous: bool) -> bool {
+        let About { rule, model, .. } = self.agent.about();
+        let uses_tiles = self.tilings.is_some() || (is_continuous && self.bins.is_none() && rule.is_some());
+        model != ModelUse::None && !uses_tiles
+    }
 }

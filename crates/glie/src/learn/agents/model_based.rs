@@ -5,21 +5,25 @@
 
 use super::prelude::*;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct ModelBased {
     q: TabularQ,
     model: TransitionCounts,
     acts_on_q: bool,
 }
 
-impl Agent for ModelBased {
-    const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Exploration];
+saved_forms!(ModelBased { q: TabularQ, model: TransitionCounts, acts_on_q: bool });
 
-    fn new(q: TabularQ, recipe: &Resolved) -> Self {
+impl Agent for ModelBased {
+    fn about() -> About {
+        About { model: ModelUse::Solving, ..About::taking(&["init", "exploration"]) }
+    }
+
+    fn new(q: TabularQ, settings: &Resolved) -> Self {
         Self {
             q,
             model: TransitionCounts::default(),
-            acts_on_q: recipe.exploration != crate::learn::exploration::Exploration::Random,
+            acts_on_q: settings.exploration != crate::learn::settings::Exploration::Random,
         }
     }
 
@@ -31,15 +35,11 @@ impl Agent for ModelBased {
         self.q.table.count(state, action);
         self.model.record(&self.q.table, transition);
         if self.acts_on_q {
-            self.q.add(state, action, self.model.surprise(&self.q, state, action));
+            self.q.add(state, action, self.model.bellman_error(&self.q, state, action));
         }
     }
 
-    fn experience(&self) -> Option<&TransitionCounts> {
+    fn counts(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
-    }
-
-    fn answers_from_counts(&self) -> bool {
-        true
     }
 }

@@ -8,7 +8,7 @@ use super::prelude::*;
 /// An episode this long is learned from in parts, so that memory stays bounded.
 const LONGEST_EPISODE: usize = 100_000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct MonteCarlo {
     q: TabularQ,
     /// Each step's state, action and reward, and whether it was the first visit to its pair.
@@ -18,8 +18,16 @@ pub(crate) struct MonteCarlo {
     returns: Vec<(f64, bool)>,
 }
 
+saved_forms! {
+    MonteCarlo {
+        q: TabularQ, episode: Vec<(State, usize, f64, bool)>, last_state: Option<State>, returns: Vec<(f64, bool)>,
+    }
+}
+
 impl Agent for MonteCarlo {
-    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration];
+    fn about() -> About {
+        About::taking(&["init", "alpha", "exploration"])
+    }
 
     fn new(q: TabularQ, _: &Resolved) -> Self {
         Self { q, episode: Vec::new(), last_state: None, returns: Vec::new() }

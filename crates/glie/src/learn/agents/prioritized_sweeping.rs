@@ -10,7 +10,7 @@ use super::prelude::*;
 /// Changes below this share of the value are not worth queueing: the θ of the book, free of units.
 const THRESHOLD: f64 = 1e-6;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct PrioritizedSweeping {
     q: TabularQ,
     model: TransitionCounts,
@@ -23,7 +23,8 @@ pub(crate) struct PrioritizedSweeping {
 
 impl PrioritizedSweeping {
     fn enqueue(&mut self, state: State, action: usize) {
-        let (priority, pair) = (self.model.surprise(&self.q, state, action).abs(), self.q.table.pair(state, action));
+        let (priority, pair) =
+            (self.model.bellman_error(&self.q, state, action).abs(), self.q.table.pair(state, action));
         if priority > THRESHOLD * self.q.get(state, action).abs() && priority.to_bits() > self.queued[pair] {
             self.queued[pair] = priority.to_bits();
             self.queue.push((priority.to_bits(), state as u32, action as u32));
@@ -42,12 +43,20 @@ impl PrioritizedSweeping {
     }
 }
 
-impl Agent for PrioritizedSweeping {
-    const PARTS: &[Part] = &[Part::Counts, Part::Init, Part::Exploration, Part::PlanningSteps];
+saved_forms! {
+    PrioritizedSweeping {
+        q: TabularQ, model: TransitionCounts, queue: BinaryHeap<(u64, u32, u32)>, queued: Vec<u64>, planning_steps: u64,
+    }
+}
 
-    fn new(q: TabularQ, recipe: &Resolved) -> Self {
+impl Agent for PrioritizedSweeping {
+    fn about() -> About {
+        About { model: ModelUse::Planning, ..About::taking(&["init", "exploration", "planning_steps"]) }
+    }
+
+    fn new(q: TabularQ, settings: &Resolved) -> Self {
         let (model, queue, queued) = Default::default();
-        Self { q, model, queue, queued, planning_steps: recipe.planning_steps }
+        Self { q, model, queue, queued, planning_steps: settings.given.planning_updates() }
     }
 
     holds_q!();
@@ -61,7 +70,7 @@ impl Agent for PrioritizedSweeping {
         for _ in 0..self.planning_steps {
             let Some((state, action)) = self.dequeue() else { break };
             let before = self.q.max(Some(state));
-            self.q.add(state, action, self.model.surprise(&self.q, state, action));
+            self.q.add(state, action, self.model.bellman_error(&self.q, state, action));
             if self.q.max(Some(state)) != before {
                 let predecessors: smallvec::SmallVec<[_; 16]> = self.model.predecessors(state).collect();
                 predecessors.into_iter().for_each(|(state, action)| self.enqueue(state, action));
@@ -69,7 +78,7 @@ impl Agent for PrioritizedSweeping {
         }
     }
 
-    fn experience(&self) -> Option<&TransitionCounts> {
+    fn counts(&self) -> Option<&TransitionCounts> {
         Some(&self.model)
     }
 }

@@ -4,23 +4,18 @@
 
 use super::prelude::*;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct QLearning {
-    q: TabularQ,
-}
+#[derive(Clone, Debug)]
+pub(crate) struct QLearning;
 
-impl Agent for QLearning {
-    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration, Part::Tiles];
-
-    fn new(q: TabularQ, _: &Resolved) -> Self {
-        Self { q }
+impl Target for QLearning {
+    #[inline(always)]
+    fn target(step: Backup<impl ActionValues>) -> f64 {
+        step.reward + step.discount * step.next.max()
     }
 
-    holds_q!();
-
+    /// Watkins's Q(λ) forgets its traces when A' is not greedy.
     #[inline(always)]
-    fn observe(&mut self, Transition { state, action, reward, next }: Transition, _: &mut Rng) {
-        let target = reward + self.q.discount * self.q.max(next);
-        self.q.update(state, action, target);
+    fn keeps_traces(step: Backup<impl ActionValues>) -> bool {
+        step.next.q(step.next_action) == step.next.max()
     }
 }

@@ -4,34 +4,14 @@
 
 use super::prelude::*;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Sarsa {
-    q: TabularQ,
-    next_action: Option<usize>,
-}
+#[derive(Clone, Debug)]
+pub(crate) struct Sarsa;
 
-impl Agent for Sarsa {
-    const PARTS: &[Part] = &[Part::Init, Part::Alpha, Part::Exploration, Part::Tiles];
-
-    fn new(q: TabularQ, _: &Resolved) -> Self {
-        Self { q, next_action: None }
-    }
-
-    holds_q!();
+impl Target for Sarsa {
+    const USES_NEXT_ACTION: bool = true;
 
     #[inline(always)]
-    fn act(&mut self, state: State, rng: &mut Rng) -> usize {
-        self.next_action.take().unwrap_or_else(|| self.q.choose(state, rng))
-    }
-
-    #[inline(always)]
-    fn observe(&mut self, Transition { state, action, reward, next }: Transition, rng: &mut Rng) {
-        self.next_action = next.map(|next| self.q.choose(next, rng));
-        let next_q = next.zip(self.next_action).map_or(0.0, |(next, next_action)| self.q.get(next, next_action));
-        self.q.update(state, action, reward + self.q.discount * next_q);
-    }
-
-    fn end_episode(&mut self) {
-        self.next_action = None;
+    fn target(step: Backup<impl ActionValues>) -> f64 {
+        step.reward + step.discount * step.next.q(step.next_action)
     }
 }

@@ -2,19 +2,18 @@
 
 use rand::SeedableRng;
 
+use super::AnyAgent;
 use super::prelude::*;
-use super::{AgentKind, AnyAgent};
-use crate::learn::exploration::Exploration;
-use crate::learn::settings::LearnSettings;
+use crate::learn::agent_list::AgentKind;
+use crate::learn::settings::{Exploration, LearnSettings};
 
 struct Case(AnyAgent, Rng);
 
 impl Case {
     fn new(agent: AgentKind, settings: LearnSettings) -> Self {
-        let alpha = agent.parts().contains(&Part::Alpha).then_some(0.5.into());
+        let alpha = agent.about().takes("alpha").then_some(0.5.into());
         let settings = LearnSettings { agent, alpha, discount: Some(0.5), ..settings };
-        let (mut agent, mut rng) =
-            (AnyAgent::new(&Resolved::new(&settings, None, None, true).unwrap()), Rng::seed_from_u64(0));
+        let (mut agent, mut rng) = (AnyAgent::new(&settings.resolve(None, None, true).unwrap()), Rng::seed_from_u64(0));
         (0..3).for_each(|_| agent.add_state(2, &mut rng));
         Self(agent, rng)
     }
@@ -131,7 +130,7 @@ fn dyna_q_repeats_what_it_has_seen() {
 }
 
 #[test]
-fn prioritized_sweeping_works_backward_from_a_surprise() {
+fn prioritized_sweeping_works_backward_from_a_bellman_error() {
     let mut case = Case::new(
         AgentKind::PrioritizedSweeping,
         LearnSettings { planning_steps: Some(2), ..LearnSettings::default() },
@@ -143,7 +142,7 @@ fn prioritized_sweeping_works_backward_from_a_surprise() {
 }
 
 #[test]
-fn ucb_tries_everything_and_then_weighs_doubt_against_value() {
+fn ucb_tries_everything_and_then_weighs_its_bonus_against_value() {
     let choice = |confidence: f64, tries: [usize; 2]| {
         let settings = LearnSettings {
             exploration: Some(Exploration::Ucb),

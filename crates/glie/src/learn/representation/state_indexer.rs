@@ -1,33 +1,31 @@
 //! A tabular agent in an environment whose states are only known once they are met.
 
-use serde::{Deserialize, Serialize};
-
-use super::agent::Transition;
-use super::agents::AnyAgent;
-use super::interaction::Actor;
-use super::learned::{Learned, Naming};
-use super::resolved::Resolved;
 use crate::env::{Episode, Percept, Step};
+use crate::learn::agents::AnyAgent;
+use crate::learn::interaction::Actor;
+use crate::learn::parts::Transition;
+use crate::learn::results::{Learned, Naming};
+use crate::learn::settings::Resolved;
 use crate::space::{Bins, Interner, Label, Labels, Observation, State};
 use crate::support::{Jagged, Result, Rng, invalid, limits};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct StateIndexer {
     pub agent: AnyAgent,
-    bins: Option<Bins>,
-    action_count: usize,
-    states: Interner,
+    pub bins: Option<Bins>,
+    pub action_count: usize,
+    pub states: Interner,
     /// The actions of each state, as they were when it was first met. Empty stands for all of them.
-    allowed: Jagged<u32>,
+    pub allowed: Jagged<u32>,
     /// How many episodes began in each state.
-    starts: Vec<u64>,
-    current: Option<State>,
+    pub starts: Vec<u64>,
+    pub current: Option<State>,
 }
 
 impl StateIndexer {
-    pub fn new(recipe: &Resolved, action_count: usize, bins: Option<Bins>) -> Self {
+    pub fn new(settings: &Resolved, action_count: usize, bins: Option<Bins>) -> Self {
         let (states, allowed, starts) = Default::default();
-        Self { agent: AnyAgent::new(recipe), bins, action_count, states, allowed, starts, current: None }
+        Self { agent: AnyAgent::new(settings), bins, action_count, states, allowed, starts, current: None }
     }
 
     fn meet(&mut self, percept: &Percept, rng: &mut Rng) -> Result<State> {
@@ -64,13 +62,8 @@ impl StateIndexer {
         self.allowed.row(state).get(place).copied().unwrap_or(place as u32)
     }
 
-    /// The estimate, and where episodes began. States are in the order of `all_states`, or else sorted.
-    pub fn estimate(
-        &self,
-        actions: &Labels,
-        all_states: Option<&Labels>,
-        with_model: bool,
-    ) -> Result<(Learned, Vec<(u32, f64)>)> {
+    /// States are in the order of `all_states`, or else sorted.
+    pub fn learned(&self, actions: &Labels, all_states: Option<&Labels>, with_model: bool) -> Result<Learned> {
         let places_in = |states: &Labels| {
             self.states.iter().map(|state| Some(states.find(state)? as u32)).collect::<Option<Vec<_>>>()
         };
@@ -96,12 +89,12 @@ impl StateIndexer {
             start: &start,
             is_cost: false,
         };
-        let mut estimate = Learned::new(&self.agent, &naming, with_model)?;
+        let mut learned = Learned::new(&self.agent, &naming, with_model)?;
         if let Some(bins) = &self.bins {
-            estimate.policy = estimate.policy.with_bins(bins.clone());
-            estimate.model = estimate.model.map(|model| model.with_bins(bins.clone()));
+            learned.policy = learned.policy.with_bins(bins.clone());
+            learned.model = learned.model.map(|model| model.with_bins(bins.clone()));
         }
-        Ok((estimate, start))
+        Ok(learned)
     }
 
     fn enter(&mut self, percept: &Percept, rng: &mut Rng) -> Result<State> {

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use crate::support::{parse_number, serde_as_text};
 
 /// A number that may fall with the count of visits n (from 1), or over the run.
@@ -59,7 +57,7 @@ impl Schedule {
 }
 
 /// A schedule at one moment of the run, where only the count of visits still matters.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Rate {
     Fixed(f64),
     Harmonic(f64),

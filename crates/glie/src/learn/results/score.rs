@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::curve::{Curve, Measurement};
+use super::curve::Measurement;
 use super::learned::Learned;
-use super::session::Session;
 use crate::model::Model;
 use crate::policy::Policy;
 use crate::solve::{RELATIVE_TOLERANCE, SolveSettings};
@@ -76,30 +75,15 @@ impl Scorer {
         })
     }
 
-    /// Whether the mark that is due is also measured. By default that takes a small part of the run's time.
-    pub fn is_due<O>(&self, session: &Session<O>) -> bool {
-        let (interval, transitions) = (session.curve.interval(), self.model.transition_count() as u64);
-        let affordable = (interval.saturating_mul(Curve::POINTS) / (400 * transitions)).max(if transitions <= 20_000 {
-            20
-        } else {
-            0
-        });
-        let wanted = session.recipe.settings.measurements.unwrap_or(affordable);
-        let mark = session.walk.totals.steps / interval;
-        // Quick learners differ within the first few marks.
-        let is_early = mark < 5 && wanted >= 20 && session.recipe.settings.measurements.is_none();
-        wanted > 0 && !session.is_finished() && (is_early || mark.is_multiple_of(Curve::POINTS.div_ceil(wanted)))
-    }
-
     pub fn model(&self) -> &Model {
         &self.model
     }
 
-    pub fn score(&self, estimate: &Learned) -> Result<Score> {
-        let evaluation = crate::solve::evaluate(&self.model, &estimate.policy, &self.settings)?;
+    pub fn score(&self, agent: &Learned) -> Result<Score> {
+        let evaluation = crate::solve::evaluate(&self.model, &agent.policy, &self.settings)?;
         let (mut q_error, mut regret) = (0.0f64, 0.0);
         let tried =
-            estimate.pairs.rows().enumerate().flat_map(|(state, row)| row.iter().map(move |learned| (state, learned)));
+            agent.pairs.rows().enumerate().flat_map(|(state, row)| row.iter().map(move |learned| (state, learned)));
         for (state, learned) in tried.filter(|(_, learned)| learned.visits > 0) {
             let Some(pair) = self.model.pair_of(state, learned.action) else { continue };
             q_error = q_error.max((learned.q - self.optimal_q[pair]).abs());

@@ -2,16 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Running sums that an agent keeps over its steps.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Metrics {
-    pub alpha: f64,
-    pub epsilon: f64,
-    pub change: f64,
-}
+use crate::learn::parts::Metrics;
 
 /// Running totals from the start of a run.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Totals {
     pub steps: u64,
     pub episodes: u64,
@@ -52,19 +46,19 @@ pub struct CurvePoint {
     pub measurement: Option<Measurement>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Snapshot {
     pub totals: Totals,
-    pub gauges: Metrics,
+    pub metrics: Metrics,
     pub measurement: Option<Measurement>,
 }
 
-/// Marks at equal intervals. When there are too many, every other one goes and the interval doubles.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Snapshots at equal intervals. When there are too many, every other one goes and the interval doubles.
+#[derive(Clone, Debug)]
 pub(crate) struct Curve {
-    marks: Vec<Snapshot>,
-    interval: u64,
-    wanted: usize,
+    pub snapshots: Vec<Snapshot>,
+    pub interval: u64,
+    pub wanted: usize,
 }
 
 impl Curve {
@@ -72,46 +66,54 @@ impl Curve {
 
     pub fn new(steps: Option<u64>, measurements: Option<u64>) -> Self {
         let wanted = measurements.unwrap_or(0).max(Self::POINTS);
-        Self { marks: Vec::new(), interval: steps.map_or(10, |steps| steps.div_ceil(wanted)), wanted: wanted as usize }
+        Self {
+            snapshots: Vec::new(),
+            interval: steps.map_or(10, |steps| steps.div_ceil(wanted)),
+            wanted: wanted as usize,
+        }
     }
 
     pub fn interval(&self) -> u64 {
         self.interval
     }
 
-    /// The step of the next mark.
+    /// The step of the next snapshot.
     pub fn due(&self) -> u64 {
-        (self.marks.len() as u64 + 1).saturating_mul(self.interval)
+        (self.snapshots.len() as u64 + 1).saturating_mul(self.interval)
     }
 
-    pub fn push(&mut self, mark: Snapshot) {
-        self.marks.push(mark);
-        if self.marks.len() == 2 * self.wanted {
-            self.marks = self.marks.iter().skip(1).step_by(2).copied().collect();
+    pub fn push(&mut self, snapshot: Snapshot) {
+        self.snapshots.push(snapshot);
+        if self.snapshots.len() == 2 * self.wanted {
+            self.snapshots = self.snapshots.iter().skip(1).step_by(2).copied().collect();
             self.interval *= 2;
         }
     }
 
     /// The stretches up to `now`. `sign` turns rewards into the user's terms.
     pub fn points(&self, now: Snapshot, sign: f64) -> Vec<CurvePoint> {
-        let earlier = self.marks.iter().copied().filter(|mark| mark.totals.steps < now.totals.steps);
+        let earlier = self.snapshots.iter().copied().filter(|snapshot| snapshot.totals.steps < now.totals.steps);
         let mut before = Snapshot::default();
-        let point = |mark: Snapshot| {
-            let Snapshot { totals, gauges, .. } = std::mem::replace(&mut before, mark);
+        let point = |snapshot: Snapshot| {
+            let Snapshot { totals, metrics, .. } = std::mem::replace(&mut before, snapshot);
             let (steps, episodes) =
-                ((mark.totals.steps - totals.steps) as f64, (mark.totals.episodes - totals.episodes) as f64);
+                ((snapshot.totals.steps - totals.steps) as f64, (snapshot.totals.episodes - totals.episodes) as f64);
             CurvePoint {
-                steps: mark.totals.steps,
-                episodes: mark.totals.episodes,
-                episode_return: sign * (mark.totals.episode_reward - totals.episode_reward) / episodes,
-                episode_length: (mark.totals.episode_steps - totals.episode_steps) as f64 / episodes,
-                alpha: if mark.gauges.alpha == 0.0 { f64::NAN } else { (mark.gauges.alpha - gauges.alpha) / steps },
+                steps: snapshot.totals.steps,
+                episodes: snapshot.totals.episodes,
+                episode_return: sign * (snapshot.totals.episode_reward - totals.episode_reward) / episodes,
+                episode_length: (snapshot.totals.episode_steps - totals.episode_steps) as f64 / episodes,
+                alpha: if snapshot.metrics.alpha == 0.0 {
+                    f64::NAN
+                } else {
+                    (snapshot.metrics.alpha - metrics.alpha) / steps
+                },
                 // An agent that chooses ahead also chooses for a step that a time limit then takes away.
-                epsilon: ((mark.gauges.epsilon - gauges.epsilon) / steps).clamp(0.0, 1.0),
-                q_change: (mark.gauges.change - gauges.change) / steps,
-                measurement: mark.measurement,
+                epsilon: ((snapshot.metrics.epsilon - metrics.epsilon) / steps).clamp(0.0, 1.0),
+                q_change: (snapshot.metrics.change - metrics.change) / steps,
+                measurement: snapshot.measurement,
             }
         };
-        earlier.chain([now]).filter(|mark| mark.totals.steps > 0).map(point).collect()
+        earlier.chain([now]).filter(|snapshot| snapshot.totals.steps > 0).map(point).collect()
     }
 }

@@ -1,7 +1,6 @@
 //! How an action is chosen, given the action values.
 
 use rand::Rng as _;
-use serde::{Deserialize, Serialize};
 
 use super::schedule::Rate;
 use crate::approx::ActionValues;
@@ -24,7 +23,7 @@ choices! {
 }
 
 /// A way of choosing, at one moment of the run.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Explorer {
     /// Greedy and random are the cases ε = 0 and ε = 1.
     EpsilonGreedy(Rate),

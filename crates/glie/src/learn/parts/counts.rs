@@ -1,18 +1,17 @@
 //! What followed each state and action: the counts behind every agent that learns a model.
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::agent::Transition;
 use super::shrinkage::Prior;
 use super::tabular_q::TabularQ;
+use super::transition::Transition;
 use crate::approx::{ActionValues, Table};
 use crate::model::Rows;
 use crate::space::State;
 use crate::support::NONE;
 
 /// How often one outcome followed a pair, and its mean reward.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Successor {
     /// `NONE` for an ending.
     pub next: u32,
@@ -26,11 +25,11 @@ impl Successor {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct TransitionCounts {
-    outcomes: Vec<SmallVec<[Successor; 1]>>,
+    pub outcomes: Vec<SmallVec<[Successor; 1]>>,
     /// The `(state, action)` of each pair known to lead to each state.
-    predecessors: Vec<Vec<(u32, u32)>>,
+    pub predecessors: Vec<Vec<(u32, u32)>>,
     pub lowest_reward: f64,
     pub has_ended: bool,
 }
@@ -82,7 +81,7 @@ impl TransitionCounts {
 
     /// R(s,a) + γ Σ P(s'|s,a) max_a' Q(s',a') - Q(s,a) on the counts, for a pair that has been tried.
     #[inline]
-    pub fn surprise(&self, q: &TabularQ, state: State, action: usize) -> f64 {
+    pub fn bellman_error(&self, q: &TabularQ, state: State, action: usize) -> f64 {
         let targets = self
             .outcomes(q.table.pair(state, action))
             .iter()

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::agents::AnyAgent;
+use crate::learn::agents::AnyAgent;
+use crate::learn::parts::ModelUse;
 use crate::model::Model;
 use crate::policy::{Entry, Policy};
 use crate::solve::SolveSettings;
@@ -37,9 +38,17 @@ pub(crate) struct Learned {
     /// Its values are in the user's sign.
     pub policy: Policy,
     pub model: Option<Model>,
+    /// What the agent takes its policy to be worth at the start.
+    pub claimed_value: f64,
+    pub is_cost: bool,
 }
 
 impl Learned {
+    /// For an agent that has no table.
+    pub fn only(policy: Policy, claimed_value: f64) -> Self {
+        Self { pairs: Jagged::default(), policy, model: None, claimed_value, is_cost: false }
+    }
+
     /// The greedy policy over the actions that were tried. `with_model` asks for the counts as a model.
     pub fn new(agent: &AnyAgent, naming: &Naming, with_model: bool) -> Result<Self> {
         let (table, discount) = (&agent.values().table, agent.values().discount);
@@ -51,10 +60,11 @@ impl Learned {
             })
         });
         let mut pairs = Jagged::group(naming.states.len(), cells);
-        let is_solved = agent.experience().is_some_and(|(_, is_solved)| is_solved);
+        let is_solved = matches!(agent.about().model, ModelUse::Solving | ModelUse::SolvingShrunk);
         let mut model = None;
-        if let Some((experience, _)) = agent.experience().filter(|_| with_model || is_solved) {
-            let rows = experience.rows(table, naming.place, naming.action_of, matches!(agent, AnyAgent::Auto(_)));
+        if let Some(counts) = agent.counts().filter(|_| with_model || is_solved) {
+            let rows =
+                counts.rows(table, naming.place, naming.action_of, agent.about().model == ModelUse::SolvingShrunk);
             if !rows.state.is_empty() {
                 let counted = rows
                     .build_estimate(naming.states.clone(), naming.actions.clone(), naming.is_cost)?
@@ -81,7 +91,11 @@ impl Learned {
             }
             None => greedy(&pairs, naming),
         };
-        Ok(Self { pairs, policy, model })
+        let known = naming.start.iter().filter_map(|&(state, chance)| Some((chance, policy.values()?[state as usize])));
+        let known = known.filter(|(_, value)| !value.is_nan());
+        let (weight, sum) =
+            known.fold((0.0, 0.0), |(weight, sum), (chance, value)| (weight + chance, sum + chance * value));
+        Ok(Self { pairs, policy, model, claimed_value: sum / weight, is_cost: naming.is_cost })
     }
 }
 

@@ -1,52 +1,50 @@
 //! Q(s,a) with the three parts that any agent combines freely: how it starts, its step size, and how it chooses.
 
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
-use super::curve::Metrics;
-use super::exploration::Explorer;
-use super::resolved::Resolved;
-use super::schedule::{Init, Rate};
-use crate::approx::{ActionValues, Table};
+use super::metrics::Metrics;
+use super::target::Backup;
+use crate::approx::{ActionValues, Table, TableRow};
+use crate::learn::settings::{Explorer, Init, Rate, Resolved};
 use crate::space::State;
 use crate::support::Rng;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct TabularQ {
     pub table: Table,
     pub discount: f64,
-    pub chooser: Explorer,
+    pub explorer: Explorer,
     pub alpha: Rate,
-    pub gauges: Metrics,
-    init: Init,
-    /// The reward that an optimistic start expects at each of `hoped_steps` steps.
-    hoped_reward: f64,
-    hoped_steps: f64,
+    pub metrics: Metrics,
+    pub init: Init,
+    /// The reward that an optimistic start expects at each of `horizon` steps.
+    pub best_reward: f64,
+    pub horizon: f64,
 }
 
 impl TabularQ {
-    pub fn new(recipe: &Resolved) -> Self {
-        let Resolved { discount, init, .. } = *recipe;
-        let hoped_steps = if discount < 1.0 { 1.0 / (1.0 - discount) } else { recipe.episode_limit.min(1000) as f64 };
-        let (table, gauges, alpha) = (Table::default(), Metrics::default(), recipe.alpha.at_progress(0.0));
-        Self { table, discount, chooser: recipe.chooser(0.0), alpha, gauges, init, hoped_reward: 1.0, hoped_steps }
+    pub fn new(settings: &Resolved) -> Self {
+        let Resolved { discount, init, .. } = *settings;
+        let horizon = if discount < 1.0 { 1.0 / (1.0 - discount) } else { settings.episode_limit.min(1000) as f64 };
+        let (table, metrics, alpha) = (Table::default(), Metrics::default(), settings.alpha.at_progress(0.0));
+        Self { table, discount, explorer: settings.explorer(0.0), alpha, metrics, init, best_reward: 1.0, horizon }
     }
 
     pub fn add_state(&mut self, actions: usize, rng: &mut Rng) {
         self.table.add_state((0..actions).map(|_| match self.init {
             Init::Constant(value) => value,
             Init::Random => rng.random(),
-            Init::Optimistic => self.hoped_reward * self.hoped_steps,
+            Init::Optimistic => self.best_reward * self.horizon,
         }));
     }
 
     /// Follows the schedules, and keeps an optimistic start optimistic when larger rewards turn up.
-    pub fn retune(&mut self, recipe: &Resolved, progress: f64, largest_reward: f64) {
-        (self.alpha, self.chooser) = (recipe.alpha.at_progress(progress), recipe.chooser(progress));
-        if self.init == Init::Optimistic && largest_reward > self.hoped_reward {
-            let hoped_reward = largest_reward.max(1.5 * self.hoped_reward);
-            self.table.raise((hoped_reward - self.hoped_reward) * self.hoped_steps);
-            self.hoped_reward = hoped_reward;
+    pub fn follow_schedules(&mut self, settings: &Resolved, progress: f64, largest_reward: f64) {
+        (self.alpha, self.explorer) = (settings.alpha.at_progress(progress), settings.explorer(progress));
+        if self.init == Init::Optimistic && largest_reward > self.best_reward {
+            let best_reward = largest_reward.max(1.5 * self.best_reward);
+            self.table.raise((best_reward - self.best_reward) * self.horizon);
+            self.best_reward = best_reward;
         }
     }
 
@@ -65,14 +63,21 @@ impl TabularQ {
     /// Σ_a π(a|s) Q(s,a) for the policy that is being followed, which is 0 once the episode has ended.
     #[inline(always)]
     pub fn expected(&self, state: Option<State>) -> f64 {
-        state.map_or(0.0, |state| self.chooser.expected_q(self.table.row(state)))
+        state.map_or(0.0, |state| self.explorer.expected_q(self.table.row(state)))
+    }
+
+    /// What a [`Target`](super::Target) is computed from, unless the episode has terminated.
+    #[inline(always)]
+    pub fn backup(&self, reward: f64, next: Option<State>, next_action: Option<usize>) -> Option<Backup<TableRow<'_>>> {
+        let (next, next_action) = (self.table.row(next?), next_action.unwrap_or(0));
+        Some(Backup { reward, discount: self.discount, next, next_action, explorer: self.explorer })
     }
 
     /// Chooses an action by the policy derived from Q.
     #[inline(always)]
     pub fn choose(&mut self, state: State, rng: &mut Rng) -> usize {
-        let (action, epsilon) = self.chooser.choose(self.table.row(state), rng);
-        self.gauges.epsilon += epsilon;
+        let (action, epsilon) = self.explorer.choose(self.table.row(state), rng);
+        self.metrics.epsilon += epsilon;
         action
     }
 
@@ -80,7 +85,7 @@ impl TabularQ {
     #[inline(always)]
     pub fn count(&mut self, state: State, action: usize) -> f64 {
         let alpha = self.alpha.at(self.table.count(state, action));
-        self.gauges.alpha += alpha;
+        self.metrics.alpha += alpha;
         alpha
     }
 
@@ -93,7 +98,7 @@ impl TabularQ {
     /// Q(s,a) ← Q(s,a) + change.
     #[inline(always)]
     pub fn add(&mut self, state: State, action: usize, change: f64) {
-        self.gauges.change += change.abs();
+        self.metrics.change += change.abs();
         self.table.add(state, action, change);
     }
 
@@ -103,8 +108,8 @@ impl TabularQ {
         self.table.update(state, action, |tries, q| {
             let alpha = self.alpha.at(tries);
             let change = alpha * (target - q);
-            self.gauges.alpha += alpha;
-            self.gauges.change += change.abs();
+            self.metrics.alpha += alpha;
+            self.metrics.change += change.abs();
             q + change
         });
     }

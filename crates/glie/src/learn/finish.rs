@@ -1,0 +1,96 @@
+//! Turning what an agent has learned into a [`Run`].
+
+use super::checkpoint::{Checkpoint, Paused};
+use super::learner::Learner;
+use super::on_model::{ModelRun, SimulatedModel};
+use super::parts::Metrics;
+use super::results::{Learned, Score, Scorer};
+use super::run::Run;
+use super::settings::LearnSettings;
+use super::trainer::{Trainee, Trainer, score};
+use crate::env::{Environment, Traits};
+use crate::evaluate::RolloutSettings;
+use crate::model::{Model, signed};
+use crate::support::{Error, Monitor, Result};
+
+impl<O> Trainer<O> {
+    fn run(&self, metrics: Metrics, learned: Learned, score: Option<Score>) -> Run {
+        let Learned { mut pairs, policy, model, claimed_value, is_cost } = learned;
+        pairs.items.iter_mut().for_each(|pair| pair.q = signed(is_cost, pair.q));
+        Run {
+            name: None,
+            variables: policy.variables().to_vec(),
+            settings: self.settings.given.clone(),
+            steps: self.steps(),
+            episodes: self.position.totals.episodes,
+            seconds: self.seconds,
+            interrupted: self.settings.given.has_budget() && !self.is_finished(),
+            curve: self.curve.points(self.snapshot(metrics, score), signed(is_cost, 1.0)),
+            rollouts: None,
+            problem: None,
+            checkpoint: None,
+            claimed_value,
+            score,
+            policy,
+            model,
+            pairs,
+            is_cost,
+        }
+    }
+}
+
+impl SimulatedModel {
+    pub fn finish(&self, paused: ModelRun) -> Result<Run> {
+        let mut learned = paused.agent.learned(&self.model, true)?;
+        let score = self.scorer.score(&learned)?;
+        learned.policy = learned.policy.of_model(&self.model);
+        learned.model = learned.model.map(|model| model.with_variables(self.model.variables()));
+        let run = paused.trainer.run(paused.agent.metrics(), learned, Some(score));
+        let checkpoint = Some(Checkpoint(Paused::OnModel(Box::new(paused))));
+        Ok(Run { name: self.model.name().map(String::from), problem: Some(self.model.clone()), checkpoint, ..run })
+    }
+}
+
+impl Learner {
+    /// What has been learned so far.
+    pub fn result(&self) -> Result<Run> {
+        self.scored(None).map(|run| Run { interrupted: false, ..run })
+    }
+
+    fn scored(&self, scorer: Option<&Scorer>) -> Result<Run> {
+        let Traits { name, states, variables, episode_limit, .. } = &self.traits;
+        let mut learned = self.agent.learned(&self.actions, states.as_ref(), true)?;
+        let limit = self.settings().episode_limit.or(*episode_limit);
+        let limited =
+            |model: Model| limit.into_iter().try_fold(model.with_variables(variables), Model::with_episode_limit);
+        (learned.model, learned.policy) =
+            (learned.model.map(limited).transpose()?, learned.policy.with_variables(variables));
+        if states.as_ref() == Some(learned.policy.states()) && learned.policy.is_plain_table() {
+            learned.policy = learned.policy.completed();
+        }
+        let run = self.trainer.run(self.agent.metrics(), learned, score(&self.agent, scorer)?);
+        Ok(Run { name: name.clone(), problem: scorer.map(|scorer| scorer.model().clone()), ..run })
+    }
+
+    /// What has been learned, with the agent kept in it so that the run can go on.
+    pub fn into_run(self) -> Result<Run> {
+        self.scored(None).map(|run| Run { checkpoint: Some(self.into()), ..run })
+    }
+
+    /// As [`into_run`](Self::into_run), with a score if the environment knows its model, and the rollouts that the
+    /// settings ask for.
+    pub fn finish(self, environment: &mut (impl Environment + ?Sized), monitor: &mut Monitor) -> Result<Run> {
+        let mut run = self.scored(self.scorer(environment, &mut Monitor::default()).as_ref())?;
+        run.checkpoint = Some(self.into());
+        let LearnSettings { discount, seed, episode_limit, rollouts, .. } = run.settings;
+        if let Some(episodes) = rollouts.filter(|&episodes| episodes > 0 && !run.interrupted) {
+            // Another stream than the one that was learned on.
+            let settings = RolloutSettings { discount, episodes, seed: !seed, episode_limit };
+            match monitor.rollouts(environment, &run.policy, &settings) {
+                Err(Error::Interrupted) => run.interrupted = true,
+                tried => run.rollouts = Some(tried?),
+            }
+        }
+        Ok(run)
+    }
+}

@@ -1,0 +1,95 @@
+//! What a tabular agent is.
+
+use super::counts::TransitionCounts;
+use super::tabular_q::TabularQ;
+use super::target::Rule;
+use super::transition::Transition;
+use crate::learn::settings::Resolved;
+use crate::space::State;
+use crate::support::Rng;
+
+/// What is known of a kind of agent before one is made.
+pub(crate) struct About {
+    /// The settings that it takes, of those that not every agent does.
+    pub settings: &'static [&'static str],
+    /// How it trains a function approximator. Without a rule, it puts continuous observations into bins.
+    pub rule: Option<Rule>,
+    pub model: ModelUse,
+}
+
+/// What an agent does with its [counts](Agent::counts).
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ModelUse {
+    /// It keeps none.
+    None,
+    /// It plans on them, and answers from its table.
+    Planning,
+    /// Its answer is their solution.
+    Solving,
+    /// Its answer is their solution, after shrinking the frequencies by empirical Bayes.
+    SolvingShrunk,
+}
+
+impl About {
+    pub fn taking(settings: &'static [&'static str]) -> Self {
+        Self { settings, rule: None, model: ModelUse::None }
+    }
+
+    pub fn takes(&self, setting: &str) -> bool {
+        match setting {
+            "tilings" => self.rule.is_some(),
+            "epsilon" | "temperature" | "confidence" => self.takes("exploration"),
+            _ => self.settings.contains(&setting),
+        }
+    }
+}
+
+pub(crate) trait Agent {
+    fn about() -> About
+    where
+        Self: Sized;
+
+    fn new(q: TabularQ, settings: &Resolved) -> Self
+    where
+        Self: Sized;
+
+    fn values(&self) -> &TabularQ;
+
+    fn values_mut(&mut self) -> &mut TabularQ;
+
+    #[inline(always)]
+    fn act(&mut self, state: State, rng: &mut Rng) -> usize {
+        self.values_mut().choose(state, rng)
+    }
+
+    fn observe(&mut self, transition: Transition, rng: &mut Rng);
+
+    /// The episode is over, whether it ended or was cut short.
+    #[inline(always)]
+    fn end_episode(&mut self) {}
+
+    fn add_state(&mut self, actions: usize, rng: &mut Rng) {
+        self.values_mut().add_state(actions, rng);
+    }
+
+    /// The counts, if the agent keeps any.
+    fn counts(&self) -> Option<&TransitionCounts> {
+        None
+    }
+}
+
+/// The accessors of an agent that keeps its action values in a field `q`.
+macro_rules! holds_q {
+    () => {
+        #[inline(always)]
+        fn values(&self) -> &TabularQ {
+            &self.q
+        }
+
+        #[inline(always)]
+        fn values_mut(&mut self) -> &mut TabularQ {
+            &mut self.q
+        }
+    };
+}
+pub(crate) use holds_q;

@@ -1,0 +1,20 @@
+//! What agents are made of.
+
+mod agent;
+mod counts;
+mod metrics;
+mod one_step;
+mod shrinkage;
+mod tabular_q;
+mod target;
+mod traces;
+mod transition;
+
+pub(crate) use self::agent::{About, Agent, ModelUse, holds_q};
+pub(crate) use self::counts::{Successor, TransitionCounts};
+pub(crate) use self::metrics::Metrics;
+pub(crate) use self::one_step::OneStep;
+pub(crate) use self::tabular_q::TabularQ;
+pub(crate) use self::target::{Backup, Rule, Target};
+pub(crate) use self::traces::Traces;
+pub(crate) use self::transition::Transition;
