@@ -87,3 +87,10 @@ def test_no_python_files_import_each_other_in_a_circle():
         return {file.with_stem(name) for module, names in found for name in re.findall(r"\w+", module or names)}
 
     assert circle({file: used(file) for file in (ROOT / "python" / "glie").glob("*.py")}) is None
+
+
+def test_the_methods_and_the_certificates_know_nothing_of_stored_rows():
+    graph, solve = imports(CORE), CORE / "solve"
+    for name in ("operator", "solver", "methods", "certificate"):
+        used = graph[solve / f"{name}.rs"]
+        assert used and {file.parent for file in used} <= {solve, CORE / "support"}

@@ -2,7 +2,7 @@
 
 use super::kinds::Policy;
 use super::table::Entry;
-use crate::model::Model;
+use crate::model::{Dynamics, Model};
 use crate::space::named_state;
 use crate::support::{NONE, Result, invalid};
 
@@ -93,6 +93,11 @@ impl Weights {
         self.steps_left = steps_left;
         (from.min(to)..from.max(to)).for_each(|change| self.weigh(self.changes[change].1));
         from != to
+    }
+
+    /// The Markov chain that the weights make of the model.
+    pub fn chain(&self) -> Dynamics {
+        self.model.dynamics().induced(&self.weights)
     }
 
     /// Whether the weights stay as they are however many more steps are left.

@@ -2,8 +2,7 @@
 //! found, and allows for rounding.
 
 use super::job::Job;
-use super::linear::{Accuracy, Evaluator};
-use super::stored::{Bellman, Graph, Iterate, Sweep};
+use super::operator::{Iterate, Operator, Sweep};
 use super::tolerance::DEFAULT_TOLERANCE;
 use crate::support::{Extent, NONE};
 
@@ -27,19 +26,15 @@ pub(crate) fn discounted(discount: f64, sweep: &Sweep) -> (f64, f64) {
 /// Let W(s) count the steps to the end, so that following the policy lowers W by about 1 a step. If no pair's advantage
 /// Q - U exceeds ε times its fall in W, then T(U + εW) ≤ U + εW, and so U* ≤ U + εW. Likewise, if the policy's
 /// disadvantage never exceeds δ times its fall in W, it ends, and earns at least U - δW.
-pub(crate) struct Undiscounted<'a> {
-    evaluator: Evaluator<'a>,
+#[derive(Default)]
+pub(crate) struct Undiscounted {
     steps: Vec<f64>,
 }
 
-impl<'a> Undiscounted<'a> {
+impl Undiscounted {
     const ROUNDS: usize = 500;
     /// Pairs that lower W by less are not allowed to set ε.
     const LEAST_FALL: f64 = 0.25;
-
-    pub fn new(bellman: &Bellman<'a>) -> Self {
-        Self { evaluator: Evaluator::new(bellman.dynamics, 1.0), steps: Vec::new() }
-    }
 
     /// The longest expected episode seen so far.
     pub fn horizon(&self) -> f64 {
@@ -47,15 +42,14 @@ impl<'a> Undiscounted<'a> {
     }
 
     /// The bound on U itself and on the policy's loss, or infinity if none can be proved.
-    pub fn bound(&mut self, bellman: &Bellman, graph: &Graph, iterate: &Iterate, job: &mut Job) -> f64 {
-        let ones: Vec<_> = iterate.policy.iter().map(|&pair| f64::from(pair != NONE)).collect();
+    pub fn bound(&mut self, operator: &mut impl Operator, iterate: &Iterate, job: &mut Job) -> f64 {
         if self.steps.is_empty() {
             // Where every step but the last costs about the same, the values already count the steps.
-            let paid = iterate.policy.iter().filter_map(|&pair| bellman.reward.get(pair as usize));
-            let paid = paid.fold(Extent::ZERO, |extent, &reward| extent.with(reward));
+            let paid = operator.paid(&iterate.policy).fold(Extent::ZERO, Extent::with);
             let cost = if paid.low < 0.0 && paid.high == 0.0 { paid.low } else { f64::INFINITY };
-            self.steps = iterate.values.iter().zip(&ones).map(|(value, one)| value / cost + one).chain([0.0]).collect();
-            if let Some(Ok(bound)) = cost.is_finite().then(|| self.bound_by_steps(bellman, iterate))
+            let steps = |(value, &choice): (&f64, &u32)| value / cost + f64::from(choice != NONE);
+            self.steps = iterate.values.iter().zip(&iterate.policy).map(steps).chain([0.0]).collect();
+            if let Some(Ok(bound)) = cost.is_finite().then(|| self.bound_by_steps(operator, iterate))
                 && bound <= job.tolerance
             {
                 return bound;
@@ -65,20 +59,18 @@ impl<'a> Undiscounted<'a> {
         // W must fall along every near-best pair, so it follows the slowest of them.
         let mut slowest = iterate.policy.clone();
         for _ in 0..Self::ROUNDS {
-            if graph.stranded(&slowest).is_some() {
+            if !operator.count_steps(&slowest, &mut self.steps, job.monitor) {
                 break;
             }
-            self.evaluator.follow(&slowest);
-            self.evaluator.solve(&ones, &mut self.steps, Accuracy::Absolute(0.25), job.monitor);
-            let mut slow = match self.bound_by_steps(bellman, iterate) {
+            let mut slow = match self.bound_by_steps(operator, iterate) {
                 Ok(bound) => return bound,
                 Err(slow) => slow,
             };
             slow.sort_by(|a, b| b.fall.total_cmp(&a.fall));
             let before = slowest.clone();
-            slow.iter().for_each(|slow| slowest[slow.state] = slow.pair as u32);
+            slow.iter().for_each(|slow| slowest[slow.state] = slow.choice);
             // Past this, rounding alone would take the sixth digit.
-            let is_too_long = self.horizon() * bellman.row_error() > DEFAULT_TOLERANCE;
+            let is_too_long = self.horizon() * operator.rounding().row > DEFAULT_TOLERANCE;
             if slowest == before || is_too_long || job.monitor.should_stop() {
                 break;
             }
@@ -87,22 +79,22 @@ impl<'a> Undiscounted<'a> {
     }
 
     /// The bound that the present W proves, or else the pairs that stand in its way.
-    fn bound_by_steps(&self, bellman: &Bellman, iterate: &Iterate) -> Result<f64, Vec<Slow>> {
+    fn bound_by_steps(&self, operator: &impl Operator, iterate: &Iterate) -> Result<f64, Vec<Slow>> {
         let (values, steps, extent) = (&iterate.values[..], &self.steps[..], Extent::of(&self.steps));
-        let rounding = bellman.rounding(Extent::of(values).size());
-        let relative = bellman.reward_error().relative + 2.0 * f64::EPSILON;
-        let steps_rounding = bellman.row_error() * extent.size();
+        let rounding = operator.rounding().of_backup(Extent::of(values).size());
+        let relative = operator.rounding().reward_relative + 2.0 * f64::EPSILON;
+        let steps_rounding = operator.rounding().row * extent.size();
 
         let (mut above, mut below, mut slow) = (0.0f64, 0.0f64, Vec::new());
         for (state, &held) in iterate.policy.iter().enumerate() {
-            for pair in bellman.dynamics.pairs(state) {
-                let advantage = bellman.q(pair, values) - values[state];
+            for choice in operator.choices(state, values, steps) {
+                let advantage = choice.q - values[state];
                 let error = rounding + relative * advantage.abs();
-                let fall = steps[state] - bellman.expect(pair, steps) - steps_rounding;
-                let followed = held as usize == pair;
+                let fall = steps[state] - choice.expected - steps_rounding;
+                let followed = held == choice.number;
                 if fall < Self::LEAST_FALL {
                     let advantage = if followed { f64::INFINITY } else { advantage + error };
-                    slow.push(Slow { state, pair, advantage, fall });
+                    slow.push(Slow { state, choice: choice.number, advantage, fall });
                 } else {
                     above = above.max((advantage + error) / fall);
                     below = if followed { below.max((error - advantage) / fall) } else { below };
@@ -118,7 +110,7 @@ impl<'a> Undiscounted<'a> {
 /// A pair along which W hardly falls.
 struct Slow {
     state: usize,
-    pair: usize,
+    choice: u32,
     advantage: f64,
     fall: f64,
 }

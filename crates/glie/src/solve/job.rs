@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::operator::Sweep;
 use super::settings::Method;
-use super::stored::Sweep;
 use crate::support::{Extent, Monitor, choices};
 
 /// The trace holds every iteration up to this one, and one in a thousand after it.

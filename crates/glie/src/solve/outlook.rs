@@ -2,10 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::long_run::{LongRun, visits};
-use super::settings::Criterion;
+use super::criterion::Criterion;
 use super::solution::Solution;
-use super::stored::Graph;
+use super::stored::{Graph, LongRun, visits};
 use crate::model::{Dynamics, Model};
 use crate::support::{Monitor, NONE, Result};
 

@@ -1,8 +1,9 @@
 //! The solvers without labels or certificates, for estimated models in which every policy ends or is discounted.
 
+use super::criteria::refine;
 use super::job::Job;
-use super::linear::{Accuracy, Evaluator};
-use super::refine;
+use super::linear::Evaluator;
+use super::operator::Accuracy;
 use super::stored::Bellman;
 use super::tolerance::Tolerance;
 use crate::model::Dynamics;

@@ -1,7 +1,8 @@
 //! The saved form of a solution.
 
+use super::criterion::Criterion;
 use super::job::{Iteration, Status};
-use super::settings::{Criterion, SolveSettings};
+use super::settings::SolveSettings;
 use super::solution::{Behaviour, Change, Solution};
 use crate::model::Model;
 use crate::policy::Policy;

@@ -1,11 +1,10 @@
 //! What to optimise, and how.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
+use super::criterion::Criterion;
 use crate::model::Model;
-use crate::support::{Result, Settings, choices, invalid, limits, settings, text};
+use crate::support::{Result, Settings, choices, invalid, limits, settings};
 
 choices! {
     /// How a model is solved. Every method returns the same kind of bound.
@@ -32,7 +31,7 @@ pub struct SolveSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "G"))]
     pub discount: Option<f64>,
     /// Count only this many steps; without a discount, nothing is discounted
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = text::parse_count))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub horizon: Option<u64>,
     /// Count the average reward per step in the long run
@@ -45,7 +44,7 @@ pub struct SolveSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "T"))]
     pub tolerance: Option<f64>,
     /// Stop short after this many iterations [default: 10M]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = text::parse_count))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub max_iterations: Option<u64>,
     /// What each state is worth if the episode is still running at the horizon, in the order of the model's states.
@@ -55,64 +54,6 @@ pub struct SolveSettings {
 }
 
 impl Settings for SolveSettings {}
-
-/// What a policy's value means.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Criterion {
-    /// The expected sum of rewards, each step weighing less than the last by this discount, which is below 1.
-    Discounted(f64),
-    /// The expected sum of all rewards: discount 1.
-    Total,
-    /// The expected discounted sum over a fixed number of steps.
-    Horizon {
-        /// How many steps count.
-        steps: u64,
-        /// The discount, which may be 1.
-        discount: f64,
-    },
-    /// The long-run average reward per step.
-    Average,
-}
-
-impl Criterion {
-    /// The discount, which is 1 for total and average rewards.
-    pub fn discount(self) -> f64 {
-        match self {
-            Self::Discounted(discount) | Self::Horizon { discount, .. } => discount,
-            Self::Total | Self::Average => 1.0,
-        }
-    }
-
-    /// The horizon, if it is finite.
-    pub fn horizon(self) -> Option<u64> {
-        if let Self::Horizon { steps, .. } = self { Some(steps) } else { None }
-    }
-
-    /// One word for the criterion.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Discounted(_) => "discounted",
-            Self::Total => "total",
-            Self::Horizon { .. } => "horizon",
-            Self::Average => "average",
-        }
-    }
-}
-
-impl fmt::Display for Criterion {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Discounted(discount) => write!(out, "discount {discount}"),
-            Self::Total => out.write_str("no discount"),
-            Self::Horizon { steps, discount: 1.0 } => write!(out, "a horizon of {}", text::counted(steps, "step")),
-            Self::Horizon { steps, discount } => {
-                write!(out, "a horizon of {}, discount {discount}", text::counted(steps, "step"))
-            }
-            Self::Average => out.write_str("the average per step"),
-        }
-    }
-}
 
 impl SolveSettings {
     /// The defaults, with a discount.

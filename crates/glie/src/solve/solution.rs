@@ -1,7 +1,8 @@
 //! Values, a policy, and how far they can be from the truth.
 
+use super::criterion::Criterion;
 use super::job::{Iteration, Status};
-use super::settings::{Criterion, SolveSettings};
+use super::settings::SolveSettings;
 use super::stored::Bellman;
 use crate::model::Model;
 use crate::policy::{Entry, Policy};

@@ -1,5 +1,34 @@
-//! The automatic method.
+//! The automatic method: policy iteration, with heuristics that only save work. The certificate decides when to stop, so
+//! none of them can make an answer wrong.
 
+mod creep;
+mod inexact;
 mod ordered_gauss_seidel;
+mod structure;
 
-pub(crate) use self::ordered_gauss_seidel::OrderedGaussSeidel;
+use self::creep::{Creep, sweep_from_below};
+use self::inexact::Inexact;
+use self::structure::head_start;
+use crate::solve::solver::Solver;
+use crate::solve::stored::StoredOperator;
+
+/// Few sweeps that seem to be enough can hide a chain that mixes slowly, but not for more iterations than this.
+const TRUSTED_ITERATIONS: u64 = 16;
+
+pub(crate) fn automatic(solver: &mut Solver<StoredOperator>) {
+    let mut ordered = head_start(solver);
+    let (mut creep, mut inexact) = (Creep::new(solver.operator.bellman.dynamics), Inexact::default());
+    while let Some(sweep) = solver.back_up() {
+        let fall = inexact.note(&sweep);
+        if let Some(sweeper) = ordered.take().filter(|_| fall < 0.2) {
+            ordered = sweeper.sweep(&mut solver.iterate, solver.job.tolerance, solver.job.monitor);
+            continue;
+        }
+        let mixes_fast = solver.job.iterations < TRUSTED_ITERATIONS && solver.operator.mixes_fast();
+        solver.iterate.advance();
+        if creep.calls_for_sweep(sweep.changed, solver.job.iterations, mixes_fast) {
+            sweep_from_below(solver, &sweep);
+        }
+        solver.evaluate(solver.enough().max(inexact.residual(&sweep, solver.iterate.policy.len(), mixes_fast)));
+    }
+}

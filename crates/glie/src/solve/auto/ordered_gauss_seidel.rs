@@ -2,16 +2,17 @@
 
 use std::hint::select_unpredictable;
 
-use crate::solve::stored::{Bellman, Graph, Iterate};
+use crate::solve::operator::Iterate;
+use crate::solve::stored::{Bellman, Graph};
 use crate::support::{Jagged, Monitor, NONE, prefetch};
 
-/// The most work that a wave may do, in sweeps. A model that needs more is better served by policy iteration.
+/// The most work that it may do, in sweeps. A model that needs more is better served by policy iteration.
 const MOST_SWEEPS: usize = 100;
 /// One pass in this many looks at every action. The others follow the policy, at a fraction of the cost.
 const PASSES_PER_CHOICE: usize = 3;
 /// With no more levels than this, the window is the whole model.
 const FEW_LEVELS: usize = 32;
-/// Smaller models are solved exactly in the time of a few sweeps, so their wave only has to find a good policy.
+/// Smaller models are solved exactly in the time of a few sweeps, so their sweep only has to find a good policy.
 const SMALL_STATES: usize = 200;
 
 pub(crate) struct OrderedGaussSeidel<'a> {
@@ -58,27 +59,26 @@ impl<'a> OrderedGaussSeidel<'a> {
 
     /// Sets every value low, so that the actions that lead towards settled states win.
     pub fn start_low(&self, iterate: &mut Iterate) {
-        let chosen = iterate.policy.iter().filter_map(|&pair| self.bellman.reward.get(pair as usize));
-        let low = chosen.fold(0.0, |low, &reward| reward.min(low)) * self.horizon();
+        let low = self.bellman.paid(&iterate.policy).fold(0.0, f64::min) * self.horizon();
         self.levels.items.iter().for_each(|&state| iterate.values[state as usize] = low);
     }
 
-    /// Sweeps the window across the model once, and says whether doing so again would be worth it.
-    pub fn roll(&self, iterate: &mut Iterate, tolerance: f64, monitor: &mut Monitor) -> bool {
+    /// Sweeps the window across the model once, and returns itself if doing so again would be worth it.
+    pub fn sweep(self, iterate: &mut Iterate, tolerance: f64, monitor: &mut Monitor) -> Option<Self> {
         let Bellman { dynamics, discount, .. } = self.bellman;
         let settled = tolerance / 8.0 * if discount < 1.0 { 1.0 - discount } else { 1.0 / self.horizon() };
         let sweeps = match dynamics.shape.longest_row.min(dynamics.row_length() + 2) {
-            1 => self.roll_with::<1>(iterate, settled, monitor),
-            2 => self.roll_with::<2>(iterate, settled, monitor),
-            3 => self.roll_with::<3>(iterate, settled, monitor),
-            _ => self.roll_with::<4>(iterate, settled, monitor),
+            1 => self.sweep_with::<1>(iterate, settled, monitor),
+            2 => self.sweep_with::<2>(iterate, settled, monitor),
+            3 => self.sweep_with::<3>(iterate, settled, monitor),
+            _ => self.sweep_with::<4>(iterate, settled, monitor),
         };
-        sweeps < MOST_SWEEPS && self.levels.items.len() >= SMALL_STATES
+        (sweeps < MOST_SWEEPS && self.levels.items.len() >= SMALL_STATES).then_some(self)
     }
 
     /// The window's front takes in a level each time, and its back lets go of the states that move by no more than
     /// `settled`. Returns how many full sweeps that was worth.
-    fn roll_with<const N: usize>(&self, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> usize {
+    fn sweep_with<const N: usize>(&self, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> usize {
         let Jagged { starts: levels, items: order } = &self.levels;
         let sweeps = if order.len() < SMALL_STATES { MOST_SWEEPS / 16 } else { MOST_SWEEPS };
         let is_whole = levels.len() <= FEW_LEVELS;

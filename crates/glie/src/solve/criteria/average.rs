@@ -4,15 +4,14 @@
 //! gain is proved from the bias alone.
 
 use super::gain_bound::Claim;
+use super::refine;
 use crate::model::Dynamics;
-use crate::solve::certificate::MARGIN;
-use crate::solve::iteration::{POLICY_SWEEPS, Tried};
+use crate::solve::iterate::VisitedPolicies;
 use crate::solve::job::{Answer, Job, Status};
-use crate::solve::linear::Evaluator;
-use crate::solve::long_run::LongRun;
-use crate::solve::refine;
+use crate::solve::methods::relative_value_iteration;
+use crate::solve::operator::Sweep;
 use crate::solve::settings::Method;
-use crate::solve::stored::{Bellman, Graph, Iterate, Sweep};
+use crate::solve::stored::{Bellman, Graph, LongRun, StoredOperator};
 use crate::solve::tolerance::Tolerance;
 use crate::support::{Extent, NONE, threads};
 
@@ -21,11 +20,11 @@ pub(crate) fn solve(dynamics: &Dynamics, tolerance: &Tolerance, job: &mut Job) -
     let bellman = Bellman::new(dynamics, 1.0);
     let graph = Graph::new(dynamics);
     let mut policy = first_policy(bellman, tolerance, job);
-    let mut tried = Tried::default();
+    let mut tried = VisitedPolicies::default();
     loop {
         let mut long_run = LongRun::new(dynamics, &graph, &policy, job.monitor);
-        let (gain, bias) = long_run.gain_and_bias(&rewards_under(dynamics, &policy), job.monitor);
-        job.tolerance = tolerance.at(&dynamics.reward, &policy, |state| gain[state]);
+        let (gain, bias) = long_run.gain_and_bias(&Vec::from_iter(bellman.paid(&policy)), job.monitor);
+        job.tolerance = tolerance.at(bellman.paid(&policy), |state| gain[state]);
         let claim = Claim { bellman, graph: &graph, policy: &policy, gain: &gain, bias: &bias };
         let (improved, sweep) = improve(&claim, &Noise::of(&claim, &mut long_run, job));
         let halt = job.count_iteration();
@@ -46,15 +45,10 @@ pub(crate) fn solve(dynamics: &Dynamics, tolerance: &Tolerance, job: &mut Job) -
     }
 }
 
-fn rewards_under(dynamics: &Dynamics, policy: &[u32]) -> Vec<f64> {
-    policy.iter().map(|&pair| dynamics.reward.get(pair as usize).copied().unwrap_or(0.0)).collect()
-}
-
 fn first_policy(bellman: Bellman, tolerance: &Tolerance, job: &mut Job) -> Vec<u32> {
     let dynamics = bellman.dynamics;
-    let mut iterate = Iterate::new(&bellman);
     if (0..dynamics.states()).all(|state| dynamics.pairs(state).len() <= 1) {
-        return iterate.policy;
+        return bellman.myopic_policy();
     }
     match job.method {
         // A careless first policy can take longer than the age of the universe to reach its recurrent states, and then
@@ -62,45 +56,7 @@ fn first_policy(bellman: Bellman, tolerance: &Tolerance, job: &mut Job) -> Vec<u
         Method::Auto | Method::PolicyIteration => {
             refine::solve(Bellman::new(dynamics, 1.0 - 1e-6), None, &Tolerance::relative(1e-6), &mut job.aside()).policy
         }
-        method => {
-            relative_value_iteration(bellman, &mut iterate, method == Method::ModifiedPolicyIteration, tolerance, job);
-            iterate.policy
-        }
-    }
-}
-
-/// Iterates until TU - U, which tends to the gain, stops moving. Half steps keep a periodic chain from oscillating.
-fn relative_value_iteration(
-    bellman: Bellman,
-    iterate: &mut Iterate,
-    modified: bool,
-    tolerance: &Tolerance,
-    job: &mut Job,
-) {
-    let dynamics = bellman.dynamics;
-    let mut evaluator = Evaluator::new(dynamics, 1.0);
-    let (mut estimate, mut previous) = (vec![0.0; dynamics.states()], vec![f64::INFINITY; dynamics.states()]);
-    let half_step =
-        |values: &mut [f64], target: &[f64]| values.iter_mut().zip(target).for_each(|(u, t)| *u = 0.5 * (*u + t));
-    while job.iterations + 1 < job.max_iterations && job.count_iteration().is_none() {
-        let sweep = bellman.sweep(iterate);
-        job.record(&sweep, MARGIN * (sweep.residual.span() + 2.0 * sweep.rounding));
-        estimate.iter_mut().zip(iterate.backed_up.iter().zip(&iterate.values)).for_each(|(gain, (t, u))| *gain = t - u);
-        job.tolerance = tolerance.at(bellman.reward, &iterate.policy, |state| estimate[state]);
-        let moved = Extent::of_differences(&estimate, &previous, 1.0).size();
-        if sweep.residual.span() <= job.tolerance || moved <= (0.01 * job.tolerance).max(4.0 * sweep.rounding) {
-            return;
-        }
-        std::mem::swap(&mut estimate, &mut previous);
-        half_step(&mut iterate.values, &iterate.backed_up);
-        if modified {
-            evaluator.follow(&iterate.policy);
-            let reward = rewards_under(dynamics, &iterate.policy);
-            for _ in 0..POLICY_SWEEPS {
-                evaluator.chain.apply(&reward, 1.0, &iterate.values, &mut iterate.backed_up);
-                half_step(&mut iterate.values, &iterate.backed_up);
-            }
-        }
+        _ => relative_value_iteration(&mut StoredOperator::new(bellman, None), tolerance, job),
     }
 }
 
@@ -120,7 +76,7 @@ impl Noise {
     fn of(&Claim { bellman, policy, gain, bias, .. }: &Claim, long_run: &mut LongRun, job: &mut Job) -> Self {
         let taken = || policy.iter().enumerate().map(|(state, &pair)| (pair != NONE).then_some((state, pair as usize)));
         let inexact = |(state, pair): (usize, usize)| (bellman.q(pair, bias) - bias[state] - gain[state]).abs();
-        let rounding = bellman.rounding(Extent::of(bias).size() + Extent::of(gain).size());
+        let rounding = bellman.rounding().of_backup(Extent::of(bias).size() + Extent::of(gain).size());
         let anywhere = 4.0 * (rounding + taken().flatten().map(inexact).fold(0.0, f64::max));
         let by_state = (anywhere > 0.25 * job.tolerance).then(|| {
             let sizes: Vec<_> = bias.iter().zip(gain).map(|(bias, gain)| bias.abs() + gain.abs()).collect();

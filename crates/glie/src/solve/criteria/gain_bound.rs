@@ -4,11 +4,10 @@
 //! the smallest along its own actions (Odoni 1969). Every policy ends up in an end component, or ends; so the gain is
 //! bounded by the best mix of the components' ceilings, and the policy's by its own mix of its classes' floors.
 
+use super::refine;
 use crate::solve::certificate::MARGIN;
 use crate::solve::job::{Answer, Job};
-use crate::solve::long_run::LongRun;
-use crate::solve::refine;
-use crate::solve::stored::{Bellman, Components, Graph, Precise, Reduced};
+use crate::solve::stored::{Bellman, Components, Graph, LongRun, Precise, Reduced};
 use crate::solve::tolerance::Tolerance;
 use crate::support::{Extent, NONE, threads};
 

@@ -3,8 +3,9 @@
 use crate::policy::Weights;
 use crate::solve::certificate::MARGIN;
 use crate::solve::job::{Answer, Job, Status};
+use crate::solve::operator::{Choice, Iterate, Operator, Sweep};
 use crate::solve::solution::Change;
-use crate::solve::stored::{Bellman, Iterate, Sweep};
+use crate::solve::stored::{Bellman, StoredOperator};
 use crate::solve::tolerance::Tolerance;
 use crate::support::{Extent, NONE, Result, limits};
 
@@ -15,30 +16,31 @@ pub(crate) struct Induction {
     pub changes: Vec<Change>,
 }
 
-/// With a `plan`, evaluates it; without, finds the best one.
+/// Evaluates the policy that is `given`, or else finds the best one.
 pub(crate) fn solve(
-    bellman: Bellman,
+    operator: &mut impl Operator,
     horizon: u64,
     final_values: Vec<f64>,
-    plan: Option<Weights>,
+    given: Option<Weights>,
     tolerance: &Tolerance,
     job: &mut Job,
 ) -> Result<Induction> {
-    let rewards = plan.as_ref().map(|plan| bellman.dynamics.induced(&plan.weights).reward);
-    let mut induction = induct(bellman, horizon, final_values.clone(), plan.clone(), None, job)?;
-    let rewards = rewards.as_deref().unwrap_or(bellman.reward);
-    let wanted =
-        |tolerance: &Tolerance, answer: &Answer| tolerance.at(rewards, &answer.policy, |state| answer.values[state]);
+    let chain = given.as_ref().map(Weights::chain);
+    let mut induction = induct(operator, horizon, final_values.clone(), given.clone(), None, job)?;
+    let wanted = |operator: &_, tolerance: &Tolerance, answer: &Answer| match &chain {
+        Some(chain) => tolerance.at(Bellman::new(chain, 1.0).paid(&answer.policy), |state| answer.values[state]),
+        None => tolerance.at(Operator::paid(operator, &answer.policy), |state| answer.values[state]),
+    };
     // A bound for each state costs as much again. It only gains where some values are far larger than others.
     let digits =
         Tolerance { absolute: tolerance.relative.map_or(tolerance.absolute, |_| f64::INFINITY), ..tolerance.clone() };
-    if induction.answer.bound.is_finite() && induction.answer.bound > wanted(&digits, &induction.answer) {
+    if induction.answer.bound.is_finite() && induction.answer.bound > wanted(&*operator, &digits, &induction.answer) {
         (job.iterations, job.trace) = (0, Vec::new());
         let errors = Some(vec![0.0; final_values.len()]);
-        induction = induct(bellman, horizon, final_values, plan, errors, job)?;
+        induction = induct(operator, horizon, final_values, given, errors, job)?;
     }
     let answer = &mut induction.answer;
-    answer.tolerance = wanted(tolerance, answer);
+    answer.tolerance = wanted(&*operator, tolerance, answer);
     answer.status = match answer.bound {
         f64::INFINITY => Status::Interrupted,
         bound if bound <= answer.tolerance => Status::Converged,
@@ -47,23 +49,22 @@ pub(crate) fn solve(
     Ok(induction)
 }
 
-/// A backup that also carries forward, in `errors`, how far each value can be from the optimum and from what the policy
+/// A backup that also carries forward, in `errors` if it is given them, how far each value can be from the optimum and from what the policy
 /// earns. Says whether those errors have stopped growing.
-fn sweep_with_errors(bellman: &Bellman, iterate: &mut Iterate, errors: &mut [f64]) -> (Sweep, bool) {
-    let Iterate { values, backed_up, policy, .. } = iterate;
-    let (dynamics, row_error) = (bellman.dynamics, bellman.row_error());
+fn back_up(operator: &mut impl Operator, iterate: &mut Iterate, errors: Option<&mut [f64]>) -> (Sweep, bool) {
+    let Some(errors) = errors else { return (operator.back_up(iterate), true) };
+    let (Iterate { values, backed_up, policy }, row_error) = (iterate, operator.rounding().row);
     let carried: Vec<_> =
         errors.iter().zip(&*values).map(|(error, value)| error + row_error * (error + value.abs())).collect();
     let (mut changed, mut is_steady) = (0, true);
     for (state, chosen) in policy.iter_mut().enumerate().filter(|(_, chosen)| **chosen != NONE) {
         let (mut best, mut held, mut ceiling) = ((f64::NEG_INFINITY, 0.0, NONE), (0.0, 0.0), f64::NEG_INFINITY);
-        for pair in dynamics.pairs(state) {
-            let q = bellman.q(pair, values);
-            let error = bellman.discount * bellman.expect(pair, &carried) + bellman.error_of_reward(pair);
+        for Choice { number, q, expected, reward_error } in operator.choices(state, values, &carried) {
+            let error = operator.discount() * expected + reward_error;
             let error = error + if error > 0.0 { f64::MIN_POSITIVE } else { 0.0 };
             ceiling = ceiling.max(q + error);
-            held = if pair == *chosen as usize { (q, error) } else { held };
-            best = if q > best.0 { (q, error, pair as u32) } else { best };
+            held = if number == *chosen { (q, error) } else { held };
+            best = if q > best.0 { (q, error, number) } else { best };
         }
         if best.0 > held.0 + 0.5 * row_error * best.0.abs() {
             (held, *chosen, changed) = ((best.0, best.1), best.2, changed + 1);
@@ -77,44 +78,35 @@ fn sweep_with_errors(bellman: &Bellman, iterate: &mut Iterate, errors: &mut [f64
 
 /// Backward induction, with one bound for all states, or with one for each if it is given their `errors`.
 fn induct(
-    bellman: Bellman,
+    operator: &mut impl Operator,
     horizon: u64,
     final_values: Vec<f64>,
-    mut plan: Option<Weights>,
+    mut given: Option<Weights>,
     mut errors: Option<Vec<f64>>,
     job: &mut Job,
 ) -> Result<Induction> {
-    let dynamics = bellman.dynamics;
-    let mut iterate = Iterate::new(&bellman);
-    iterate.values = final_values;
-    let mut held = vec![NONE; dynamics.states()];
+    let mut iterate = Iterate { values: final_values, ..Iterate::new(operator.myopic_policy()) };
+    let (mut held, discount) = (vec![NONE; iterate.policy.len()], operator.discount());
     let (mut changes, mut bound) = (Vec::new(), 0.0);
-    let mut chain = plan.as_ref().map(|plan| dynamics.induced(&plan.weights));
+    let mut chain = given.as_ref().map(Weights::chain);
     job.max_iterations = u64::MAX;
 
     let mut steps_left = 0;
     while steps_left < horizon {
         steps_left += 1;
-        let mut back_up = |bellman: &Bellman, iterate: &mut Iterate| match &mut errors {
-            Some(errors) => sweep_with_errors(bellman, iterate, errors),
-            None => (bellman.sweep(iterate), true),
-        };
-        let (sweep, are_errors_steady) = match (&mut plan, &mut chain) {
-            (Some(plan), Some(chain)) => {
-                if plan.move_to(steps_left) {
-                    *chain = dynamics.induced(&plan.weights);
+        let (sweep, are_errors_steady) = match (&mut given, &mut chain) {
+            (Some(given), Some(chain)) => {
+                if given.move_to(steps_left) {
+                    *chain = given.chain();
                 }
-                let following = Bellman::new(chain, bellman.discount);
-                let mut step = Iterate::new(&following);
-                step.values = std::mem::take(&mut iterate.values);
-                let sweep = back_up(&following, &mut step);
-                (iterate.values, iterate.backed_up, iterate.policy) = (step.values, step.backed_up, step.policy);
-                sweep
+                let following = &mut StoredOperator::new(Bellman::new(chain, discount), None);
+                iterate.policy = following.myopic_policy();
+                back_up(following, &mut iterate, errors.as_deref_mut())
             }
-            _ => back_up(&bellman, &mut iterate),
+            _ => back_up(operator, &mut iterate, errors.as_deref_mut()),
         };
         iterate.advance();
-        if plan.is_none() && (steps_left == 1 || sweep.changed > 0) {
+        if given.is_none() && (steps_left == 1 || sweep.changed > 0) {
             if changes.len() > changes.capacity().saturating_sub(held.len()) {
                 limits::ensure_fits(
                     64.0 * changes.len() as f64,
@@ -131,9 +123,9 @@ fn induct(
 
         // Once the values stop moving, every further step would repeat this one.
         let is_steady =
-            sweep.residual.size() == 0.0 && are_errors_steady && plan.as_ref().is_none_or(Weights::is_steady);
+            sweep.residual.size() == 0.0 && are_errors_steady && given.as_ref().is_none_or(Weights::is_steady);
         let repeats = if is_steady { (horizon - steps_left + 1) as f64 } else { 1.0 };
-        bound = bellman.discount * bound + 2.0 * sweep.rounding * repeats.min(1.0 / (1.0 - bellman.discount));
+        bound = discount * bound + 2.0 * sweep.rounding * repeats.min(1.0 / (1.0 - discount));
         bound = errors.as_ref().map_or(bound, |errors| 2.0 * Extent::of(errors).size());
         steps_left = if is_steady { horizon } else { steps_left };
         job.iterations += 1;

@@ -4,13 +4,13 @@
 //! has no finite limit. States that cannot be sure of avoiding such loops are worth -∞. What remains is a stochastic
 //! shortest path problem (Bertsekas and Tsitsiklis 1991), which the ordinary methods solve.
 
-use super::average;
-use crate::model::Dynamics;
+use super::{average, refine};
+use crate::model::{Dynamics, Model};
+use crate::solve::iterate::iterate;
 use crate::solve::job::{Answer, Job};
-use crate::solve::stored::{Bellman, Components, Graph, Iterate, Reduced};
+use crate::solve::stored::{Bellman, Components, Graph, Reduced, StoredOperator};
 use crate::solve::tolerance::Tolerance;
-use crate::solve::{iteration, refine};
-use crate::support::NONE;
+use crate::support::{Error, NONE};
 
 /// A state on a loop whose total reward has no finite limit.
 pub(crate) struct Endless {
@@ -26,8 +26,9 @@ pub(crate) fn solve(dynamics: &Dynamics, tolerance: &Tolerance, job: &mut Job) -
         return solve_without_free_loops(dynamics, graph, tolerance, job);
     }
     let merged = Reduced::merged(dynamics, &free, |pair| Some(dynamics.reward[pair]), |_| Some(0.0));
-    let answer = solve_without_free_loops(&merged.dynamics, Graph::new(&merged.dynamics), &tolerance.on(&merged), job)
-        .map_err(|endless| Endless { state: merged.members()[endless.state] as usize, ..endless })?;
+    let answer =
+        solve_without_free_loops(&merged.dynamics, Graph::new(&merged.dynamics), &merged.tolerance(tolerance), job)
+            .map_err(|endless| Endless { state: merged.members()[endless.state] as usize, ..endless })?;
 
     let mut policy = vec![NONE; dynamics.states()];
     merged.chosen_pairs(&answer.policy).for_each(|pair| policy[graph.owner(pair)] = pair as u32);
@@ -49,7 +50,8 @@ fn route_within(dynamics: &Dynamics, graph: &Graph, free: &Components, policy: &
         let step = |pair: usize| (free.inside[pair] && policy[graph.owner(pair)] == NONE).then_some(-1.0);
         let routes = Reduced::part(dynamics, must_move, step);
         let (steps, ways) = (Bellman::new(&routes.dynamics, 1.0), Graph::new(&routes.dynamics));
-        let mut quickest = iteration::iterate(steps, &|| &ways, &Tolerance::absolute(0.1), &mut job.aside()).policy;
+        let mut quickest =
+            iterate(&mut StoredOperator::new(steps, Some(&ways)), &Tolerance::absolute(0.1), &mut job.aside()).policy;
         ways.make_proper(&mut quickest);
         routes.chosen_pairs(&quickest).for_each(|pair| policy[graph.owner(pair)] = pair as u32);
     }
@@ -67,15 +69,15 @@ fn solve_without_free_loops(
     ensure_loops_lose(dynamics, &graph, job)?;
     let (ends, safe) = graph.sure_to_end();
     if !ends.contains(&false) {
-        return Ok(refine::solve(Bellman::new(dynamics, 1.0), Some(graph), tolerance, job));
+        return Ok(refine::solve(Bellman::new(dynamics, 1.0), Some(&graph), tolerance, job));
     }
     let finite = Reduced::part(dynamics, |state| ends[state], |pair| safe[pair].then_some(dynamics.reward[pair]));
     let mut answer = Answer::bounded(vec![0.0], Vec::new(), 0.0, tolerance.absolute);
     if finite.dynamics.states() > 0 {
-        answer = refine::solve(Bellman::new(&finite.dynamics, 1.0), None, &tolerance.on(&finite), job);
+        answer = refine::solve(Bellman::new(&finite.dynamics, 1.0), None, &finite.tolerance(tolerance), job);
     }
     // Every action is as bad as another in a doomed state; it takes the one that loses least now.
-    let mut policy = Iterate::new(&Bellman::new(dynamics, 1.0)).policy;
+    let mut policy = Bellman::new(dynamics, 1.0).myopic_policy();
     finite.chosen_pairs(&answer.policy).for_each(|pair| policy[graph.owner(pair)] = pair as u32);
     Ok(finite.lift(answer, policy, f64::NEG_INFINITY))
 }
@@ -106,5 +108,19 @@ fn ensure_loops_lose(dynamics: &Dynamics, graph: &Graph, job: &mut Job) -> Resul
             Err(Endless { state: suspects.members()[node] as usize, cancels: gain[node] <= best.bound_at(node) })
         }
         _ => Ok(()),
+    }
+}
+
+impl Endless {
+    pub fn refusal(&self, model: &Model) -> Error {
+        let state = model.states().get(self.state);
+        let fault = match (self.cancels, model.is_cost()) {
+            (true, _) => "whose gains and losses cancel, so the total has no limit",
+            (false, false) => "that gains for ever, so the total is infinite",
+            (false, true) => "whose costs are negative, so the total is infinite",
+        };
+        Error::Invalid(format!(
+            "with discount 1, state '{state}' is on a loop {fault}; use --average (average=True), a horizon, or a discount below 1"
+        ))
     }
 }

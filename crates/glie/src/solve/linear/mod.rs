@@ -1,4 +1,4 @@
-//! Policy evaluation: solves x = b + γPx by the cheapest means that works on this chain.
+//! Policy evaluation: solves x = b + γPx by the cheapest linear solver that works on this chain.
 //!
 //! Sweeps suit chains that mix fast, elimination those that are narrow, and a Krylov method the rest. Each is tried
 //! under a budget, and the one that works is kept for the next policy. Nothing here is trusted: bounds come from the
@@ -14,6 +14,7 @@ use self::elimination::{Budget, Factors};
 use self::krylov::{Attempt, Krylov};
 use self::order::Order;
 use crate::model::Dynamics;
+use crate::solve::operator::Accuracy;
 use crate::support::{Extent, Monitor};
 
 /// One way to solve, with its budget.
@@ -31,7 +32,7 @@ enum LinearSolver {
     Ordered(f64),
 }
 
-/// From cheap to dear.
+/// Each solver falls back on the next, which costs more.
 const FALLBACKS: [LinearSolver; 11] = [
     LinearSolver::Sweeps(60.0),
     LinearSolver::Narrow(8.0),
@@ -45,15 +46,6 @@ const FALLBACKS: [LinearSolver; 11] = [
     LinearSolver::Ordered(f64::INFINITY),
     LinearSolver::Rough(5000, 0.05),
 ];
-
-/// How well a solution has to satisfy its equations.
-#[derive(Clone, Copy)]
-pub(crate) enum Accuracy {
-    /// No residual is larger than this.
-    Absolute(f64),
-    /// No two residuals differ by more than this, so the solution may be off by a constant.
-    Span(f64),
-}
 
 pub(crate) struct Evaluator<'a> {
     pub chain: Chain<'a>,
@@ -92,7 +84,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// One sweep, x ← b + γPx. Returns the extent of the change.
-    pub fn sweep(&mut self, b: &[f64], x: &mut Vec<f64>) -> Extent {
+    fn sweep(&mut self, b: &[f64], x: &mut Vec<f64>) -> Extent {
         let states = self.chain.states();
         self.scratch.resize(states + 1, 0.0);
         self.chain.apply(b, 1.0, x, &mut self.scratch);

@@ -1,6 +1,7 @@
-//! Upper bounds on Q, which let a sweep skip the rows that cannot win.
+//! Action elimination: upper bounds on Q let a sweep skip the rows that cannot win.
 
-use super::bellman::{Bellman, Share};
+use super::bellman::Bellman;
+use super::sweep::Share;
 use crate::support::{Extent, NONE};
 
 /// Rows lie scattered in memory, so those of this many states are listed first, and then fetched a little ahead.
@@ -34,7 +35,7 @@ impl ActionElimination {
 
 impl Bellman<'_> {
     /// Backs up a share of the states, and returns how many changed action.
-    pub(crate) fn back_up_screened(&self, share: Share, slack: f64, values: &[f64], drift: f64) -> usize {
+    pub(crate) fn back_up_eliminating(&self, share: Share, slack: f64, values: &[f64], drift: f64) -> usize {
         let Share { states, backed_up, policy, ceiling } = share;
         let dynamics = self.dynamics;
         let first_pair = dynamics.first_pair[states.start] as usize;

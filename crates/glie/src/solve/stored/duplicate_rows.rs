@@ -12,9 +12,9 @@ use super::bellman::Bellman;
 use crate::model::{Dynamics, Row};
 use crate::support::{PARALLEL_TRANSITIONS, threads};
 
-/// Finding twins costs more than a sweep, which only pays if a row has about this many.
+/// Finding duplicates costs more than a sweep, which only pays if a row has about this many.
 const FEWEST_COPIES: usize = 5;
-/// This times √pairs rows are sampled. With c copies of each, about c - 1 times half its square find their twin.
+/// This times √pairs rows are sampled. With c copies of each, about c - 1 times half its square find a duplicate.
 const SAMPLING: usize = 4;
 /// A large model is searched in this many shares, whatever the threads. A row is found again in each that has it.
 const SHARES: usize = 2;
@@ -27,7 +27,7 @@ pub(crate) struct DuplicateRows {
 }
 
 /// Tells most rows apart without reading all of them.
-fn glance(Row { next, probability }: Row) -> u64 {
+fn rough_hash(Row { next, probability }: Row) -> u64 {
     let at = |at: usize| probability[at].to_bits() ^ u64::from(next[at]);
     foldhash::fast::FixedState::default().hash_one((next.len(), at(0), at(3.min(next.len() - 1))))
 }
@@ -36,7 +36,7 @@ fn are_common(dynamics: &Dynamics) -> bool {
     let pairs = dynamics.reward.len();
     let stride = (pairs.isqrt() / SAMPLING).max(1);
     let jitter = |first: usize| foldhash::quality::FixedState::default().hash_one(first) as usize % stride;
-    let sampled = (0..pairs - stride).step_by(stride).map(|first| glance(dynamics.row(first + jitter(first))));
+    let sampled = (0..pairs - stride).step_by(stride).map(|first| rough_hash(dynamics.row(first + jitter(first))));
     let mut sample: Vec<_> = sampled.collect();
     sample.sort_unstable();
     let repeats = sample.windows(2).filter(|pair| pair[0] == pair[1]).count();
@@ -48,8 +48,8 @@ fn sort_out(dynamics: &Dynamics, pairs: Range<usize>, places: &mut [u32]) -> Vec
     let (mut distinct, mut known) = (Vec::<u32>::new(), foldhash::HashMap::default());
     for (pair, place) in pairs.zip(places) {
         let row = dynamics.row(pair);
-        let known = known.entry(glance(row)).or_insert(u32::MAX);
-        if !distinct.get(*known as usize).is_some_and(|&twin| dynamics.row(twin as usize).is_copy_of(row)) {
+        let known = known.entry(rough_hash(row)).or_insert(u32::MAX);
+        if !distinct.get(*known as usize).is_some_and(|&other| dynamics.row(other as usize).is_copy_of(row)) {
             *known = distinct.len() as u32;
             distinct.push(pair as u32);
         }
@@ -59,7 +59,7 @@ fn sort_out(dynamics: &Dynamics, pairs: Range<usize>, places: &mut [u32]) -> Vec
 }
 
 impl DuplicateRows {
-    /// The twins, if there are enough of them to pay.
+    /// The duplicates, if there are enough of them to pay.
     pub fn find(dynamics: &Dynamics) -> Option<Self> {
         if !are_common(dynamics) {
             return None;

@@ -9,6 +9,7 @@ use crate::space::Interner;
 use crate::support::{Grouping, Jagged, NONE, prefetch};
 
 /// A model's transitions, backwards.
+#[derive(Clone)]
 pub(crate) struct Graph<'a> {
     dynamics: &'a Dynamics,
     /// The pairs that can lead to each state, and to the ending.

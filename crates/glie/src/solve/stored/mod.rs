@@ -4,11 +4,15 @@ mod action_elimination;
 mod advantage;
 mod bellman;
 mod duplicate_rows;
-mod gauss_seidel;
 pub(crate) mod graph;
+mod long_run;
 mod reduce;
+mod stored_operator;
+mod sweep;
 
 pub(crate) use self::advantage::Precise;
-pub(crate) use self::bellman::{Bellman, Iterate, Sweep};
+pub(crate) use self::bellman::Bellman;
 pub(crate) use self::graph::{Components, Graph, reaches};
+pub(crate) use self::long_run::{LongRun, visits};
 pub(crate) use self::reduce::Reduced;
+pub(crate) use self::stored_operator::StoredOperator;

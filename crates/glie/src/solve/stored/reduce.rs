@@ -3,6 +3,7 @@
 use super::graph::{Components, Graph};
 use crate::model::Dynamics;
 use crate::solve::job::Answer;
+use crate::solve::tolerance::Tolerance;
 use crate::support::{Jagged, NONE};
 
 pub(crate) struct Reduced {
@@ -85,6 +86,12 @@ impl Reduced {
         }
         dynamics.shape.has_endings |= dynamics.next.contains(&nodes);
         Self { dynamics, node_of, origin }
+    }
+
+    /// The tolerance that matches `original`.
+    pub fn tolerance(&self, original: &Tolerance) -> Tolerance {
+        let start = original.start.iter().map(|&(state, chance)| (self.node_of[state as usize], chance));
+        Tolerance { start: start.filter(|start| start.0 != NONE).collect(), ..*original }
     }
 
     /// The values of the original states. A dropped state gets `dropped`.

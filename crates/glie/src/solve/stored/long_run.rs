@@ -3,9 +3,9 @@
 //! Each class is cut open at one reference state. The cut chain ends from everywhere, so it can be solved, and one
 //! trip from the reference back to itself tells the long-run share of every state in the class.
 
-use super::linear::Evaluator;
-use super::stored::{Components, Graph};
+use super::graph::{Components, Graph};
 use crate::model::Dynamics;
+use crate::solve::linear::Evaluator;
 use crate::support::{Monitor, NONE};
 
 pub(crate) struct LongRun<'a> {

@@ -3,16 +3,15 @@
 //! The rounding of a plain backup follows the largest value in the model, and adds up over the longest episode. Here
 //! each state gets a bound of its own. Policy iteration on rewards that are raised by more than their rounding gives
 //! values with TU ≤ U, which are above the optimum. Evaluating the policy on rewards that are lowered gives values
-//! below what it earns. As in `certify`, only those inequalities are trusted, and not how the values were found.
+//! below what it earns. As in `certificate.rs`, only those inequalities are trusted, and not how the values were found.
 
-use std::cell::OnceCell;
-
-use super::certificate::MARGIN;
-use super::iteration;
-use super::job::{Answer, Job, Status};
-use super::linear::{Accuracy, Evaluator};
-use super::stored::{Bellman, Graph, Precise, Reduced};
-use super::tolerance::{DEFAULT_TOLERANCE, Tolerance};
+use crate::solve::certificate::MARGIN;
+use crate::solve::iterate::{VisitedPolicies, iterate};
+use crate::solve::job::{Answer, Job, Status};
+use crate::solve::linear::Evaluator;
+use crate::solve::operator::Accuracy;
+use crate::solve::stored::{Bellman, Graph, Precise, Reduced, StoredOperator};
+use crate::solve::tolerance::{DEFAULT_TOLERANCE, Tolerance};
 use crate::support::{Extent, NONE, threads};
 
 /// Refinement goes on while it shrinks the residual by this factor within so many rounds.
@@ -27,20 +26,14 @@ const LEVELS: [f64; 3] = [1e-20, 1e-17, 1e-14];
 
 /// Solves by the job's method, and refines the answer if it needs that. `graph` saves building one that the caller
 /// already has.
-pub(crate) fn solve<'a>(
-    bellman: Bellman<'a>,
-    graph: Option<Graph<'a>>,
-    tolerance: &Tolerance,
-    job: &mut Job,
-) -> Answer {
-    let known = graph.map_or_else(OnceCell::new, OnceCell::from);
-    let graph = || known.get_or_init(|| Graph::new(bellman.dynamics));
-    let rough = iteration::iterate(bellman, &graph, tolerance, job);
+pub(crate) fn solve(bellman: Bellman, graph: Option<&Graph>, tolerance: &Tolerance, job: &mut Job) -> Answer {
+    let mut operator = StoredOperator::new(bellman, graph);
+    let rough = iterate(&mut operator, tolerance, job);
     if rough.status != Status::RoundingLimit {
         return rough;
     }
     let mut best = Candidate { values: Precise::new(&rough.values), policy: rough.policy.clone() };
-    match Refiner::new(bellman, graph(), job).run(&mut best, rough.bound, tolerance) {
+    match Refiner::new(bellman, &operator.into_graph(), job).run(&mut best, rough.bound, tolerance) {
         Ok(refined) => {
             job.record_bound(refined.bound);
             refined
@@ -99,7 +92,7 @@ impl<'a, 'j, 'm, 'w> Refiner<'a, 'j, 'm, 'w> {
     /// Improves on `best`, whose error is at most `bound`.
     fn run(&mut self, best: &mut Candidate, bound: f64, tolerance: &Tolerance) -> Result<Answer, Status> {
         let bellman @ Bellman { reward, discount, .. } = self.bellman;
-        let wanted = |best: &Candidate| tolerance.at(reward, &best.policy, |state| best.values.get(state));
+        let wanted = |best: &Candidate| tolerance.at(bellman.paid(&best.policy), |state| best.values.get(state));
         // With a discount, residuals this small add up to a small part of the tolerance.
         let leaning =
             |lean: f64, best: &Candidate| Perturbation { lean, floor: wanted(best) * (1.0 - discount) / 32.0 };
@@ -233,13 +226,13 @@ impl<'a, 'j, 'm, 'w> Refiner<'a, 'j, 'm, 'w> {
 
     fn solve_plainly(&mut self, reward: &[f64], tolerance: &Tolerance) -> Result<Answer, Status> {
         let bellman = self.bellman.with_rewards(reward);
-        let answer = iteration::iterate(bellman, &|| self.graph, tolerance, self.job);
+        let answer = iterate(&mut StoredOperator::new(bellman, Some(self.graph)), tolerance, self.job);
         if matches!(answer.status, Status::Converged | Status::RoundingLimit) { Ok(answer) } else { Err(answer.status) }
     }
 
     /// Policy iteration, until no perturbed advantage is above its noise.
     fn optimise(&mut self, bellman: Bellman, candidate: &mut Candidate, by: Perturbation) -> Result<(), Status> {
-        let mut tried = iteration::Tried::default();
+        let mut tried = VisitedPolicies::default();
         if bellman.discount == 1.0 {
             self.graph.make_proper(&mut candidate.policy);
         }
