@@ -11,9 +11,10 @@ from ._fit import Counts, count, fit
 from ._glie import VERSION as __version__
 from ._glie import InputError
 from ._learn import learn, rollouts, simulate
+from ._live import Simulator
 from ._model import Model
 from ._policy import Policy
-from ._problems import Rules, Simulator, problem, problems
+from ._problems import Rules, problem, problems
 from ._results import Figure, Fit, Outlook, Plan, Rollouts, Run, Solution, Study
 from ._solve import evaluate, solve
 from ._table import Table

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _glie, _spaces
 from ._calls import Path, keywords, whole
 from ._labels import Naming
-from ._options import LearnSettings, learn_settings
+from ._options import native_settings
 from ._policy import Policy
 from ._results import Run
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 class Agent:
@@ -23,8 +20,9 @@ class Agent:
     schedules that fall over the run. An observation that holds a float is taken to be continuous.
     """
 
-    @keywords(LearnSettings.__annotations__)
-    def __init__(self, actions: Any, discount: float | None = None, **settings: Unpack[LearnSettings]) -> None:
+    @keywords("learn")
+    def __init__(self, actions: Any, discount: float | None = None, **settings: Any) -> None:
+        """Make an agent."""
         is_space = hasattr(actions, "sample") and hasattr(actions, "contains")
         self._naming = _spaces.naming_of(actions) if is_space else Naming()
         listed = _spaces.actions_of(actions) if is_space else actions
@@ -33,7 +31,7 @@ class Agent:
             if isinstance(listed, Iterable)
             else whole("actions", listed)
         )
-        self._native = _glie.Agent.of(labels, learn_settings({"discount": discount, **settings}))
+        self._native = _glie.Agent.of(labels, native_settings({"discount": discount, **settings}))
 
     def _labels(self, allowed: Iterable[Any] | None) -> list[Any] | None:
         return None if allowed is None else [self._naming.actions.encode(action) for action in allowed]

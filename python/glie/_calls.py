@@ -8,6 +8,7 @@ import inspect
 import itertools
 import math
 import os
+import textwrap
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -15,7 +16,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._glie import InputError
+from ._glie import InputError, settings_of
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Arguments = ParamSpec("Arguments")
@@ -50,12 +51,25 @@ def _is_own(error: BaseException) -> bool:
     return all(str(module).partition(".")[0] in _LIBRARIES for module in modules)
 
 
-def keywords(more: Iterable[str] = ()) -> Callable[[Callable[Arguments, T]], Callable[Arguments, T]]:
-    """Make a misspelt keyword name the right one, and a wrong type an `InputError`. `more` lists `**settings`."""
+def keywords(*verbs: str) -> Callable[[Callable[Arguments, T]], Callable[Arguments, T]]:
+    """Make a misspelt keyword name the right one, and a wrong type an `InputError`.
+
+    The call's `**settings` are those that Rust declares for `verbs`. They are added to its signature and its help.
+    """
 
     def decorate(call: Callable[Arguments, T]) -> Callable[Arguments, T]:
-        parameters = inspect.signature(call).parameters.values()
-        known = {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD} | set(more)
+        signature = inspect.signature(call)
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        settings = [setting for verb in verbs for setting in settings_of(verb)]
+        if settings:
+            more = ((name, default) for name, default, _ in settings if name not in signature.parameters)
+            own += [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default) for name, default in more]
+            lines = (
+                textwrap.fill(f"    {name}: {about}", 116, subsequent_indent=" " * 8) for name, _, about in settings
+            )
+            call.__doc__ = "\n".join([inspect.cleandoc(call.__doc__ or ""), "", "Settings:", *lines])
+            vars(call)["__signature__"] = signature.replace(parameters=own)
+        known = {parameter.name for parameter in own}
 
         @functools.wraps(call)
         def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> T:

@@ -25,10 +25,12 @@ class ModelEnvironment(gymnasium.Env[Any, Any]):
         self.initial_state_distrib = np.zeros(states)
         for state, chance in model.start():
             self.initial_state_distrib[state] += chance
-        self._cumulative_start = np.cumsum(self.initial_state_distrib)
         self._action_count = max(actions, 1)
-        self._rows: dict[int, dict[int, list[Outcome]]] = {}
         self._state, self._steps = 0, 0
+
+    @functools.cached_property
+    def _sampler(self) -> _glie.Sampler:
+        return _glie.Sampler(self._model)
 
     @functools.cached_property
     def P(self) -> dict[int, dict[int, list[Outcome]]]:
@@ -36,36 +38,28 @@ class ModelEnvironment(gymnasium.Env[Any, Any]):
         return {state: self._row(state) for state in range(len(self.initial_state_distrib))}
 
     def _row(self, state: int) -> dict[int, list[Outcome]]:
-        if state not in self._rows:
-            row: dict[int, list[Outcome]] = {}
-            for action, following, chance, reward, ends in self._model.outcomes(state):
-                outcome = chance, state if following is None else following, -reward if self._is_cost else reward, ends
-                row.setdefault(action or 0, []).append(outcome)
-            self._rows[state] = row or {0: [(1.0, state, 0.0, True)]}
-        return self._rows[state]
+        row: dict[int, list[Outcome]] = {}
+        for action, following, chance, reward, ends in self._model.outcomes(state):
+            outcome = chance, state if following is None else following, -reward if self._is_cost else reward, ends
+            row.setdefault(action or 0, []).append(outcome)
+        return row or {0: [(1.0, state, 0.0, True)]}
 
     def _info(self) -> dict[str, Any]:
         mask = np.zeros(self._action_count, dtype=np.int8)
-        mask[list(self._row(self._state))] = 1
+        mask[self._model.actions_in(self._state) or 0] = 1
         return {"action_mask": mask}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """Begin an episode."""
         super().reset(seed=seed)
-        luck = self.np_random.random() * self._cumulative_start[-1]
-        self._state, self._steps = int(np.searchsorted(self._cumulative_start, luck, side="right")), 0
+        self._state, self._steps = self._sampler.start(int(self.np_random.bit_generator.random_raw())), 0
         return self._state, self._info()
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Take an action."""
         if not 0 <= action < self._action_count:
             raise _glie.InputError(f"the action is {action}; it must be from 0 to {self._action_count - 1}")
-        row = self._row(self._state)
-        luck = self.np_random.random()
-        for outcome in row.get(int(action)) or next(iter(row.values())):
-            luck -= outcome[0]
-            if luck < 0:
-                break
-        _, self._state, reward, terminated = outcome
+        bits = int(self.np_random.bit_generator.random_raw())
+        self._state, reward, terminated = self._sampler.step(self._state, int(action), bits)
         self._steps += 1
         return self._state, reward, terminated, self._steps == self.episode_limit, self._info()

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import operator
 import os
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from . import _glie, _sources
 from ._calls import Path, keywords, thread_cap, warn_of
 from ._executors import as_executor
 from ._labels import Naming
-from ._options import learn_settings
+from ._options import native_settings
 from ._policy import as_native
 from ._results import Fit
 from ._sources import Columns, Decimal
@@ -87,35 +87,26 @@ def count(
     return functools.reduce(operator.add, as_executor(executor).map(one, parts))
 
 
-@keywords()
+@keywords("fit")
 def fit(
     log: Any,
     discount: float | None = None,
     *,
-    horizon: int | None = None,
     policy: Any = None,
     baseline: Any = "logged",
-    worst_loss: float | None = None,
-    method: Literal["cautious", "plain"] = "cautious",
-    dead_ends: Literal["auto", "ending", "cut-off"] = "auto",
-    start: Any = None,
-    seed: int = 0,
     columns: Columns | None = None,
     decimal: Decimal | None = None,
     sheet: str | None = None,
     executor: Any = None,
     threads: int | None = None,
+    **settings: Any,
 ) -> Fit:
     """Find a policy for a log of `state`, `action`, `reward` and `next_state`, with an honest account of its worth.
 
-    `log` is anything that `count` takes. With `policy`, that one is judged instead. The improvement is over `baseline`:
-    what was "logged", the "usual" action of each state, or a policy. `horizon` counts only so many steps. `worst_loss`
-    is the most that one step could lose, though the log may not show it. The cautious `method` discounts what thin data
-    promises; the plain one solves the counts as they are. `dead_ends` says what it means when a log that marks no
-    endings just stops. `start` gives values from one state, and `seed` decides which episodes are held out.
+    `log` is anything that `count` takes. With `policy`, that one is evaluated instead. The improvement is over
+    `baseline`: what was "logged", the "usual" action of each state, or a policy.
     """
-    criterion = {"discount": discount, "horizon": horizon, "start": start, "worst_loss": worst_loss}
-    settings = learn_settings(criterion | {"method": method, "dead_ends": dead_ends, "seed": seed})
+    settings = native_settings({"discount": discount, **settings})
     is_named = isinstance(baseline, str) and baseline in ("logged", "usual")
     against = baseline if is_named else as_native(baseline, Naming(), columns=columns)
     given = None if policy is None else as_native(policy, Naming(), columns=columns)

@@ -14,7 +14,8 @@ from . import _arrays, _glie, _sources, _spaces, _toy_text
 from ._calls import Path, keywords, thread_cap, unless_raised, warn_of, whole
 from ._glie import InputError
 from ._labels import Naming, by_name, holds_object
-from ._options import learn_settings
+from ._live import as_live
+from ._options import native_settings
 from ._sources import Columns, Decimal
 from ._table import Table
 
@@ -151,9 +152,7 @@ class Model:
 
         A policy solved from it takes the bins along. It is only as true as the counts: check it with `rollouts`.
         """
-        from ._problems import as_live
-
-        settings = learn_settings({"agent": "model-based", "discount": 0, "steps": steps, "seed": seed, "bins": bins})
+        settings = native_settings({"agent": "model-based", "discount": 0, "steps": steps, "seed": seed, "bins": bins})
         native = unless_raised(*_glie.learn(as_live(env), {**settings, "measurements": 0}, None, 0)).model()
         if native is None:
             raise InputError(f"{steps} steps are too few to estimate a model")

@@ -1,38 +1,14 @@
-"""The settings of learning, which `learn`, `Agent` and `compare` share."""
+"""Settings whose Python form differs from the native one."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
 from ._calls import plain
 from ._labels import Codec
-
-
-class LearnSettings(TypedDict, total=False):
-    """All but the discount. See `learn`."""
-
-    agent: str
-    steps: int | float | None
-    episodes: int | None
-    seconds: float | None
-    seed: int
-    start: Any
-    episode_limit: int | None
-    init: float | str | None
-    alpha: float | str | None
-    exploration: str | None
-    epsilon: float | str | None
-    temperature: float | str | None
-    confidence: float | None
-    trace_decay: float | None
-    planning_steps: int | None
-    bins: Any
-    tilings: int | None
-    measurements: int | None
-    rollouts: int | None
 
 
 def _cut(cut: Any) -> str:
@@ -52,7 +28,7 @@ def state_text(state: Any, codec: Codec) -> str:
     return "(" + ", ".join(state_text(part, codec) for part in label) + ")" if isinstance(label, tuple) else str(label)
 
 
-def learn_settings(settings: Mapping[str, Any], states: Codec | None = None, *, grids: bool = False) -> dict[str, Any]:
+def native_settings(settings: Mapping[str, Any], states: Codec | None = None, *, grids: bool = False) -> dict[str, Any]:
     """The native form of the settings. With `grids`, a list is several values to try."""
     given = dict(settings)
     if (bins := given.get("bins")) is not None:

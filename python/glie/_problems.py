@@ -3,39 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, overload
 
 from . import _glie, _spaces
 from ._calls import Path, keywords, warn_of, whole
 from ._glie import InputError
 from ._labels import Naming
+from ._live import Simulator, as_live
 from ._model import Functions, Model
 from ._sources import NESTED_DICTS
 from ._table import Table
-
-
-class Simulator:
-    """A built-in problem with continuous observations. It runs natively, and is given to `learn` or `rollouts`."""
-
-    def __init__(self, native: _glie.Simulator) -> None:
-        self._native = native
-
-    @property
-    def name(self) -> str:
-        """Its name in `problems()`."""
-        return self._native.name()
-
-    @keywords()
-    def step(self, state: Sequence[float], action: int) -> tuple[list[float], float, bool]:
-        """The next state, the reward, and whether the episode ends."""
-        return self._native.step(list(state), action)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return problem, (self.name,)
-
-    def __repr__(self) -> str:
-        return f"<Simulator {self.name}>"
 
 
 class Rules:
@@ -121,17 +99,6 @@ def as_model(given: Any) -> Model:
     elif callable(given):
         advice = "if it makes an environment, call it"
     raise InputError(f"a model is needed, not {type(given).__name__}; {advice}")
-
-
-def as_live(given: Any, episode_limit: Any = None) -> _glie.Gymnasium | _glie.Simulator:
-    """The native form of something that is stepped."""
-    given = resolved(given)
-    if isinstance(given, Simulator):
-        return given._native
-    if _spaces.is_environment(given):
-        return _spaces.adapt(given, episode_limit)
-    advice = "; a model is evaluated exactly, with evaluate" if isinstance(given, Model) else ""
-    raise InputError(f"a Gymnasium environment is needed, not {type(given).__name__}{advice}")
 
 
 def as_subject(

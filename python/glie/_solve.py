@@ -6,7 +6,7 @@ import warnings
 from typing import Any, TypeVar, overload
 
 from . import _glie
-from ._calls import Path, StoppedShortWarning, keywords, plain, thread_cap, unless_raised
+from ._calls import Path, StoppedShortWarning, keywords, plain, thread_cap, unless_raised, whole
 from ._model import Model
 from ._policy import as_native
 from ._problems import Rules, as_model, resolved
@@ -31,12 +31,12 @@ def _run(
 ) -> Solution:
     model = model if start is None else model.replace(start=start)
     final = None if final_values is None else model._per_state("final_values", final_values)
-    native, raised = _glie.solve(model._native, policy, plain(settings), final, thread_cap(threads))
+    native, raised = _glie.solve(model._native, policy, settings, final, thread_cap(threads))
     return _announced(Solution(native, model._naming), raised, 5)
 
 
 @overload
-def solve(
+def solve(  # type: ignore[overload-overlap]
     model: Rules,
     discount: float | None = None,
     *,
@@ -45,92 +45,52 @@ def solve(
     threads: int | None = None,
 ) -> Plan: ...
 @overload
-def solve(
-    model: Model | Path,
-    discount: float | None = None,
-    *,
-    horizon: int | None = None,
-    average: bool = False,
-    method: str = "auto",
-    tolerance: float | None = None,
-    max_iterations: int | None = None,
-    start: Any = None,
-    final_values: Any = None,
-    threads: int | None = None,
-) -> Solution: ...
-@keywords()
+def solve(model: Model | Rules | Path, discount: float | None = None, **settings: Any) -> Solution: ...
+@keywords("solve")
 def solve(
     model: Model | Rules | Path,
     discount: float | None = None,
     *,
-    horizon: int | None = None,
-    average: bool = False,
-    method: str = "auto",
-    tolerance: float | None = None,
-    max_iterations: int | None = None,
     max_states: int | None = None,
     start: Any = None,
     final_values: Any = None,
     threads: int | None = None,
+    **settings: Any,
 ) -> Solution | Plan:
     """Find the best policy and its values, with an `error_bound` that is true in floating point.
 
-    Give a `discount` from 0 to 1, a `horizon` (which alone means no discounting, and may have `final_values`), or
-    `average=True`. A built-in problem brings its own discount. `method` is auto, value-iteration, policy-iteration,
-    modified-policy-iteration or gauss-seidel. `tolerance` is the bound to reach. By default that is 1e-6, and less
-    where values are small; a run that stops short of it warns. `Rules` are solved outward from their start, meeting at
-    most `max_states` states.
+    Give a `discount`, a `horizon` (which may have `final_values`), or `average=True`. A run that stops short of its
+    tolerance warns. `Rules` are solved outward from their start, meeting at most `max_states` states. With any other
+    setting than a discount and a tolerance, they are listed as a model first.
     """
-    model = resolved(model)
-    settings = {"horizon": horizon, "average": average or None, "max_iterations": max_iterations}
+    model, settings = resolved(model), plain({"discount": discount, **settings})
     if isinstance(model, Rules):
-        if method != "auto" or any(value is not None for value in (*settings.values(), start, final_values)):
-            raise _glie.InputError(
-                "rules take only a discount, tolerance and max_states; for more, use rules.to_model()"
-            )
-        options = plain({"discount": discount, "tolerance": tolerance, "max_states": max_states})
-        native, raised = _glie.plan(model._native, options, thread_cap(threads))
-        return _announced(Plan(native, model._naming), raised, 4)
-    if max_states is not None:
+        wants_table, most = start is not None or final_values is not None, whole("max_states", max_states)
+        native, raised = _glie.plan_or_list(model._native, settings, most, wants_table, thread_cap(threads))
+        if isinstance(native, _glie.Outcome):
+            return _announced(Plan(native, model._naming), raised, 4)
+        model = Model(native, model._naming)
+    elif max_states is not None:
         raise _glie.InputError("max_states is for Rules, which are solved outward from their start; leave it out")
-    return _run(
-        as_model(model),
-        None,
-        {**settings, "discount": discount, "method": method, "tolerance": tolerance},
-        start,
-        final_values,
-        threads,
-    )
+    return _run(as_model(model), None, settings, start, final_values, threads)
 
 
-@keywords()
+@keywords("solve")
 def evaluate(
     model: Model | Path,
     policy: Any,
     discount: float | None = None,
     *,
-    horizon: int | None = None,
-    average: bool = False,
-    method: str = "auto",
-    tolerance: float | None = None,
-    max_iterations: int | None = None,
     start: Any = None,
     final_values: Any = None,
     threads: int | None = None,
+    **settings: Any,
 ) -> Solution:
-    """Find the exact values of a policy. The settings are those of `solve`.
+    """Find the exact values of a policy.
 
     `policy` maps states to actions, or to mappings from actions to probabilities; where it has no entry it acts
     uniformly at random. It may also be a function of the state, an array of actions or of their probabilities, or a
     saved file.
     """
-    known = as_model(model)
-    settings = {
-        "discount": discount,
-        "horizon": horizon,
-        "average": average,
-        "method": method,
-        "tolerance": tolerance,
-        "max_iterations": max_iterations,
-    }
+    known, settings = as_model(model), plain({"discount": discount, **settings})
     return _run(known, as_native(policy, known._naming, known), settings, start, final_values, threads)

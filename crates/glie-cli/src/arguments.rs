@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use glie::compare::StudySettings;
+use glie::learn::RolloutSettings;
 use glie::simulate::SimulateSettings;
 use glie::{FitSettings, LearnSettings, SolveSettings};
 use glie_io::{Decimal, TableSettings};
@@ -79,6 +80,7 @@ pub(crate) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli
     match &mut cli.command {
         Command::Compare(compare) => compare.typed = typed.collect(),
         Command::Learn(learn) => learn.typed = typed.collect(),
+        Command::Evaluate(evaluate) => evaluate.typed = typed.collect(),
         _ => {}
     }
     Ok(cli)
@@ -182,12 +184,11 @@ pub(crate) struct Evaluate {
     pub policy: PathBuf,
     #[command(flatten)]
     pub solving: Solving,
-    /// For a continuous problem: how many episodes to try the policy for [default: 1000]
-    #[arg(long, value_name = "N", value_parser = glie::text::parse_count)]
-    pub episodes: Option<u64>,
-    /// For a continuous problem: the same seed gives the same episodes [default: 0]
-    #[arg(long, value_name = "K")]
-    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub rollouts: RolloutSettings,
+    /// The settings that were typed.
+    #[arg(skip)]
+    pub typed: Vec<String>,
 }
 
 #[derive(Args)]

@@ -4,11 +4,28 @@ use glie::learn::Rollouts;
 use glie::{Fit, Plan, Run, Solution, Study};
 use serde_json::Value;
 
-/// One field's value.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Field {
-    /// It does not apply.
-    None,
+/// Declares [`Field`], with a conversion from what each kind holds.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident($holds:ty),)*) => {
+        /// One field's value.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Field {
+            /// It does not apply.
+            None,
+            /// A low and a high number.
+            Interval(f64, f64),
+            $($(#[$doc])* $kind($holds),)*
+        }
+
+        $(impl From<$holds> for Field {
+            fn from(value: $holds) -> Self {
+                Self::$kind(value)
+            }
+        })*
+    };
+}
+
+kinds! {
     /// True or false.
     Bool(bool),
     /// A count.
@@ -17,23 +34,16 @@ pub enum Field {
     Number(f64),
     /// A name.
     Text(String),
-    /// A low and a high number.
-    Interval(f64, f64),
     /// Sentences.
     Notes(Vec<String>),
     /// A word for each of some names.
     Words(Vec<(String, String)>),
 }
 
-glie::conversions! {
-    Field:
-    bool => |value| Self::Bool(value);
-    u64 => |value| Self::Count(value);
-    f64 => |value| Self::Number(value);
-    String => |value| Self::Text(value);
-    (f64, f64) => |value| Self::Interval(value.0, value.1);
-    Vec<String> => |value| Self::Notes(value);
-    Vec<(String, String)> => |value| Self::Words(value);
+impl From<(f64, f64)> for Field {
+    fn from((low, high): (f64, f64)) -> Self {
+        Self::Interval(low, high)
+    }
 }
 
 impl<T: Into<Field>> From<Option<T>> for Field {

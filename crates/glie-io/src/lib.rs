@@ -34,5 +34,5 @@ pub use self::output::Output;
 pub use self::policy::{check_policy_output, load_policy, read_policy, save_advice, save_policy};
 pub use self::read::{Decimal, Purpose, Source, TableSettings, columns_by_role};
 pub use self::saved::{Kind, from_bytes, load, save, to_bytes};
-pub use self::study::{StudyFile, TrialStore};
+pub use self::study::{StudyFile, run_study, study_files};
 pub use self::table::{Column, Table};

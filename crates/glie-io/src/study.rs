@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use glie::compare::{Agents, Design, Outcome, Task, Trial};
+use glie::compare::{Agents, Design, Done, Outcome, Task, Trial};
 use glie::settings::Named;
-use glie::{Result, Study, invalid};
+use glie::{Monitor, Result, Study, invalid};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -46,8 +46,28 @@ impl StudyFile {
     }
 }
 
+/// The files that a study writes in its folder.
+pub fn study_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    TrialStore::TABLES.into_iter().chain([TrialStore::FILE]).map(|name| folder.join(name))
+}
+
+/// Runs a study as [`Design::complete`] does. With a folder and the problem's [identity](glie::problems::Problem::identity),
+/// it runs only the trials that are not in the folder yet, and saves those and the tables there.
+pub fn run_study(
+    design: &Design,
+    name: Option<&str>,
+    folder: Option<(&Path, &str)>,
+    run: impl FnMut(&[Task], &mut Done, &mut Monitor) -> Result<()>,
+    monitor: &mut Monitor,
+) -> Result<Study> {
+    let Some((folder, problem)) = folder else { return design.complete(name, Vec::new(), run, |_| Ok(()), monitor) };
+    let (mut store, kept) = TrialStore::open(folder, design, problem)?;
+    let study = design.complete(name, kept, run, |trial| store.keep(trial), monitor)?;
+    store.save_tables(&study).map(|()| study)
+}
+
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct SavedTrial {
     /// The problem and the settings. A trial is only ever reused for the same ones.
     identity: String,
     seed: u64,
@@ -55,8 +75,7 @@ struct Record {
 }
 
 /// Finished trials, each appended to one file as it comes, so that a kill loses only those still running.
-#[doc(hidden)]
-pub struct TrialStore {
+struct TrialStore {
     folder: PathBuf,
     file: File,
     identities: Vec<String>,
@@ -66,19 +85,9 @@ impl TrialStore {
     const FILE: &str = "trials.glie";
     const TABLES: [&str; 3] = ["trials.csv", "curves.csv", "summary.csv"];
 
-    /// The files that a study writes in `folder`.
-    pub fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-        Self::TABLES.into_iter().chain([Self::FILE]).map(|name| folder.join(name))
-    }
-
-    /// What tells a model from any other, for [`open`](Self::open).
-    pub fn identity_of(model: &glie::Model) -> String {
-        format!("{:x} {:?}", model.fingerprint(), model.discount())
-    }
-
     /// Opens the folder, making it if need be, and returns the trials in it that belong to this study. `problem` must
     /// change whenever the problem does.
-    pub fn open(folder: &Path, design: &Design, problem: &str) -> Result<(Self, Vec<Trial>)> {
+    fn open(folder: &Path, design: &Design, problem: &str) -> Result<(Self, Vec<Trial>)> {
         let path = folder.join(Self::FILE);
         let failed = |cause: std::io::Error| in_file(&path, &format_args!("cannot be written: {cause}"));
         std::fs::create_dir_all(folder).map_err(failed)?;
@@ -98,7 +107,7 @@ impl TrialStore {
         }
         while let Some(whole) = next_whole(rest) {
             rest = whole;
-            let Record { identity, seed, outcome } =
+            let SavedTrial { identity, seed, outcome } =
                 from_bytes(&mut rest, Kind::Trial).map_err(|cause| in_file(&path, &cause))?;
             for &arm in arms.get(identity.as_str()).into_iter().flatten() {
                 let round = seed.wrapping_sub(design.arms[arm].settings.seed) / design.settings.seeds;
@@ -114,10 +123,10 @@ impl TrialStore {
     }
 
     /// Keeps a trial. One that failed is not kept, so that the next run tries it again.
-    pub fn keep(&mut self, trial: &Trial) -> Result<()> {
+    fn keep(&mut self, trial: &Trial) -> Result<()> {
         let Ok(outcome) = trial.outcome.clone() else { return Ok(()) };
         let record = to_bytes(
-            &Record { identity: self.identities[trial.task.arm].clone(), seed: trial.task.seed, outcome },
+            &SavedTrial { identity: self.identities[trial.task.arm].clone(), seed: trial.task.seed, outcome },
             Kind::Trial,
         )?;
         self.file
@@ -126,7 +135,7 @@ impl TrialStore {
     }
 
     /// Saves the study's tables beside the trials.
-    pub fn save_tables(&self, study: &Study) -> Result<()> {
+    fn save_tables(&self, study: &Study) -> Result<()> {
         let tables = [tables::trials(study), tables::curves(study), tables::standings(study)];
         Self::TABLES
             .iter()

@@ -30,15 +30,15 @@ mod _glie {
         agent::Agent,
         arrays::{model_from_matrices, model_from_pairs, model_from_rows},
         environment::{Gymnasium, Simulator},
-        model::{Model, model_from_map, model_from_table},
+        model::{Model, Sampler, model_from_map, model_from_table},
         policy::Policy,
         problems::{problem, problems},
         results::{Figure, Outcome},
-        rules::{NativeRules, model_from_rules, plan},
+        rules::{NativeRules, model_from_rules, plan_or_list},
         runtime::InputError,
-        study::{Progress, run_tasks},
+        study::{Design, identity, run_tasks},
         table::{Table, columns_by_role},
-        verbs::{Counts, count, fit, learn, rollouts, simulate, solve},
+        verbs::{Counts, count, fit, learn, rollouts, settings_of, simulate, solve},
     };
 
     #[pymodule_export]

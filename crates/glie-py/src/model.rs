@@ -1,6 +1,7 @@
 //! Models.
 
-use glie::{Error, Label};
+use glie::rand::SeedableRng;
+use glie::{Episode, Error, Label, Rng, Step};
 use glie_io::tables;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -47,10 +48,6 @@ impl Model {
 
     fn doubts(&self) -> Vec<String> {
         self.0.doubts()
-    }
-
-    fn identity(&self) -> String {
-        glie_io::TrialStore::identity_of(&self.0)
     }
 
     fn index(&self, state: &Bound<PyAny>) -> Fallible<usize> {
@@ -119,4 +116,34 @@ pub fn model_from_map(py: Python, map: String) -> Fallible<Model> {
         Err(Error::Row { row, message }) => glie::invalid!("line {}: {message}", row + 1),
         model => model.map(Model),
     })
+}
+
+/// A model's simulator. Each draw is made from 64 random bits, so that the caller's generator decides it.
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Sampler(glie::Model, glie::simulate::Simulator);
+
+#[pymethods]
+impl Sampler {
+    #[new]
+    fn new(model: &Model) -> Fallible<Self> {
+        Ok(Self(model.0.clone(), glie::simulate::Simulator::as_listed(&model.0)?))
+    }
+
+    fn __getnewargs__(&self) -> (Model,) {
+        (Model(self.0.clone()),)
+    }
+
+    fn start(&self, bits: u64) -> usize {
+        self.1.start(&mut Rng::seed_from_u64(bits))
+    }
+
+    /// The next state, the reward, and whether the episode ended. An action that is not allowed acts as the first.
+    fn step(&self, state: usize, action: u32, bits: u64) -> (usize, f64, bool) {
+        if self.0.transitions_from(state).next().is_none() {
+            return (state, 0.0, true);
+        }
+        let place = self.0.actions_in(state).binary_search(&action).unwrap_or(0);
+        let Step { observation: next, reward, episode } = self.1.sample(state, place, &mut Rng::seed_from_u64(bits));
+        (if next < self.0.states().len() { next } else { state }, reward, episode == Episode::Terminated)
+    }
 }

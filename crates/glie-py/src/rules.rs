@@ -1,6 +1,8 @@
 //! Problems given as Python functions.
 
+use glie::solve::Approach;
 use glie::{Label, Result, Rules, invalid};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -171,15 +173,27 @@ pub fn model_from_rules(py: Python, rules: AnyRules, max_states: Option<usize>) 
     whole(py, model).map(Model)
 }
 
+/// A plan, or the model that is to be solved instead.
 #[pyfunction]
-pub fn plan(py: Python, rules: AnyRules, options: &Bound<PyAny>, threads: usize) -> Fallible<Partial<Outcome>> {
+pub fn plan_or_list(
+    py: Python,
+    rules: AnyRules,
+    options: &Bound<PyAny>,
+    max_states: Option<u64>,
+    wants_table: bool,
+    threads: usize,
+) -> Fallible<Partial<Py<PyAny>>> {
     let options = settings(options)?;
-    match rules {
+    let (approach, raised) = match rules {
         AnyRules::NativeRules(native) => {
             let native = native.0.clone();
-            release(py, threads, |monitor| monitor.plan(native, &options).map(Outcome::from))
+            release(py, threads, |monitor| monitor.plan_or_list(native, &options, max_states, wants_table))
         }
         AnyRules::Functions(functions) => Called::new(functions)
-            .and_then(|rules| watch(threads, |monitor| monitor.plan(rules, &options).map(Outcome::from))),
-    }
+            .and_then(|rules| watch(threads, |monitor| monitor.plan_or_list(rules, &options, max_states, wants_table))),
+    }?;
+    Ok(match approach {
+        Approach::Planned(plan) => (Outcome::from(plan).into_py_any(py)?, raised),
+        Approach::Listed(model) => (Model(whole(py, Ok((model, raised)))?).into_py_any(py)?, None),
+    })
 }

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use glie::compare::{Design, Done, Task, Trial};
+use glie::compare::{Done, Task, Trial};
+use glie::problems::Problem;
 use glie::{Error, Monitor};
-use glie_io::TrialStore;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::environment::Live;
+use crate::environment::{Live, Simulator};
+use crate::model::Model;
 use crate::results::Outcome;
-use crate::runtime::{Fallible, named, pickled, release, unpickled, whole};
-use crate::verbs::Subject;
+use crate::runtime::{Fallible, Partial, exception, named, pickled, release, unpickled, whole};
 
 /// The arm, the seed, and whether it confirms.
 type Ticket = (usize, u64, bool);
@@ -20,27 +20,23 @@ fn task(&(arm, seed, is_confirmation): &Ticket) -> Task {
     Task { arm, seed, is_confirmation }
 }
 
-#[pyclass(module = "glie._glie")]
-pub struct Progress {
-    design: Design,
-    trials: Vec<Trial>,
-    store: Option<TrialStore>,
-}
+#[pyclass(frozen, module = "glie._glie")]
+pub struct Design(glie::compare::Design);
 
-impl Progress {
-    fn keep(&mut self, trial: Trial) -> glie::Result<()> {
-        self.store.iter_mut().try_for_each(|store| store.keep(&trial))?;
-        self.trials.push(trial);
-        Ok(())
-    }
+/// Where trials run: on this machine's threads, or wherever a function sends them.
+#[derive(FromPyObject)]
+enum Runner<'py> {
+    Native(Native<'py>),
+    /// Given the pickled design and some tickets, it yields tickets with what `run_tasks` returned, or with why not.
+    Pool(Py<PyAny>),
 }
 
 #[pymethods]
-impl Progress {
+impl Design {
     #[new]
     fn new(options: &Bound<PyAny>, agents: Vec<(String, Bound<PyAny>)>) -> Fallible<Self> {
         let agents = agents.into_iter().map(|(name, own)| Ok((name, named(&own)?))).collect::<Fallible<_>>()?;
-        Ok(Self { design: Design::new(&named(options)?, &agents)?, trials: Vec::new(), store: None })
+        Ok(Self(glie::compare::Design::new(&named(options)?, &agents)?))
     }
 
     /// The problem, the settings and the agents of a study file.
@@ -50,81 +46,75 @@ impl Progress {
         Ok(pythonize::pythonize(py, &(file.problem, file.settings, file.agents)).map_err(PyErr::from)?)
     }
 
-    fn open(&mut self, folder: PathBuf, problem: &str) -> Fallible<()> {
-        let (store, trials) = TrialStore::open(&folder, &self.design, problem)?;
-        (self.store, self.trials) = (Some(store), trials);
-        Ok(())
-    }
-
     /// The longest `episode_limit` that any agent was given.
     fn episode_limit(&self) -> Option<u64> {
-        self.design.arms.iter().filter_map(|arm| arm.settings.episode_limit).max()
+        self.0.arms.iter().filter_map(|arm| arm.settings.episode_limit).max()
     }
 
-    fn design<'py>(&self, py: Python<'py>) -> Fallible<Bound<'py, PyBytes>> {
-        pickled(py, &self.design)
-    }
-
-    fn pending(&self) -> Vec<Ticket> {
-        self.design.pending(&self.trials).into_iter().map(|task| (task.arm, task.seed, task.is_confirmation)).collect()
-    }
-
-    /// Takes in what `run_tasks` returned.
-    fn add(&mut self, trials: &[u8]) -> Fallible<()> {
-        Ok(unpickled::<Vec<Trial>>(trials)?.into_iter().try_for_each(|trial| self.keep(trial))?)
-    }
-
-    fn fail(&mut self, tickets: Vec<Ticket>, cause: &str) {
-        self.trials.extend(tickets.iter().map(|ticket| Trial { task: task(ticket), outcome: Err(cause.into()) }));
-    }
-
-    /// Runs tasks on this machine's threads, keeping each trial as it finishes.
-    fn run(&mut self, py: Python, subject: Subject, tickets: Vec<Ticket>, threads: usize) -> Fallible<()> {
-        run(py, &self.design.clone(), subject, &tickets, threads, |trial| self.keep(trial))
-    }
-
-    /// Sums up, and lets go of the folder.
-    fn conclude(&mut self, py: Python, name: Option<&str>) -> Fallible<Outcome> {
-        let study = py.detach(|| self.design.conclude(&self.trials, name));
-        self.store.take().iter().try_for_each(|store| store.save_tables(&study))?;
-        Ok(study.into())
+    /// Runs the study. A folder comes with the problem's identity.
+    fn run(
+        &self,
+        py: Python,
+        runner: Runner,
+        name: Option<&str>,
+        folder: Option<(PathBuf, String)>,
+        threads: usize,
+    ) -> Fallible<Partial<Outcome>> {
+        let folder = folder.as_ref().map(|(folder, identity)| (folder.as_path(), identity.as_str()));
+        let runner = match runner {
+            Runner::Native(native) => Ok(native.problem()),
+            Runner::Pool(pool) => Err(pool),
+        };
+        let mut raised = None;
+        let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| match &runner {
+            Ok(problem) => problem.run_tasks(&self.0, tasks, done, monitor),
+            Err(pool) => Python::attach(|py| self.run_in(pool.bind(py), tasks, done, monitor)).map_err(|failure| {
+                raised = Some(exception(failure.into()));
+                Error::Interrupted
+            }),
+        };
+        let (study, signalled) =
+            release(py, threads, |monitor| glie_io::run_study(&self.0, name, folder, run, monitor))?;
+        Ok((study.into(), raised.or(signalled)))
     }
 }
 
-fn run(
-    py: Python,
-    design: &Design,
-    subject: Subject,
-    tickets: &[Ticket],
-    threads: usize,
-    mut keep: impl FnMut(Trial) -> glie::Result<()> + Send,
-) -> Fallible<()> {
-    let tasks: Vec<_> = tickets.iter().map(task).collect();
-    let mut natively = |run: &(dyn Fn(&mut Done, &mut Monitor) -> glie::Result<()> + Sync)| {
-        whole(py, release(py, threads, |monitor| run(&mut |trial, _| keep(trial), monitor)))
-    };
-    match subject {
-        Subject::Model(model) => {
-            let model = &model.0;
-            natively(&|done, monitor| design.run_on(model, &tasks, done, monitor))
+impl Design {
+    fn run_in(&self, pool: &Bound<PyAny>, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Fallible<()> {
+        let tickets: Vec<Ticket> = tasks.iter().map(|task| (task.arm, task.seed, task.is_confirmation)).collect();
+        for batch in pool.call1((pickled(pool.py(), &self.0)?, tickets))?.try_iter()? {
+            let (tickets, result): (Vec<Ticket>, Bound<PyAny>) = batch?.extract()?;
+            let failed = |ticket| Trial { task: task(ticket), outcome: Err(result.to_string()) };
+            let trials: Vec<_> =
+                result.extract().map_or_else(|_| Ok(tickets.iter().map(failed).collect()), unpickled)?;
+            trials.into_iter().try_for_each(|trial| done(trial, monitor))?;
+            if monitor.should_stop() {
+                break;
+            }
         }
-        Subject::Live(Live::Simulator(simulator)) => {
-            let control = &simulator.0;
-            natively(&|done, monitor| design.run_in_copies(control, &tasks, done, monitor))
-        }
-        Subject::Live(live) => tasks.iter().try_for_each(|&task| {
-            let trial = live.drive(py, task.seed, threads, |environment, monitor| {
-                match design.attempt(environment, task, monitor) {
-                    // Ctrl-C inside the user's environment stops the study; any other exception only fails the trial.
-                    Err(Error::User(cause)) if cause.downcast_ref::<PyErr>().is_some_and(is_exit) => {
-                        Err(Error::User(cause))
-                    }
-                    outcome => Ok(Trial { task, outcome: outcome.map_err(|cause| cause.to_string()) }),
-                }
-            });
-            Ok(keep(whole(py, trial)?)?)
-        }),
+        Ok(())
     }
+}
+
+/// A problem that needs no interpreter.
+#[derive(FromPyObject)]
+pub enum Native<'py> {
+    Model(PyRef<'py, Model>),
+    Simulator(PyRef<'py, Simulator>),
+}
+
+impl Native<'_> {
+    fn problem(&self) -> Problem {
+        match self {
+            Self::Model(model) => Problem::Model(model.0.clone()),
+            Self::Simulator(simulator) => Problem::Environment(simulator.0.clone()),
+        }
+    }
+}
+
+#[pyfunction]
+pub fn identity(native: Native) -> String {
+    native.problem().identity()
 }
 
 fn is_exit(error: &PyErr) -> bool {
@@ -134,15 +124,31 @@ fn is_exit(error: &PyErr) -> bool {
 /// A worker's share of a study.
 #[pyfunction]
 pub fn run_tasks<'py>(
-    py: Python<'py>,
     design: &[u8],
-    subject: Subject,
+    subject: &Bound<'py, PyAny>,
     tickets: Vec<Ticket>,
 ) -> Fallible<Bound<'py, PyBytes>> {
-    let mut trials = Vec::new();
-    run(py, &unpickled(design)?, subject, &tickets, 1, |trial| {
-        trials.push(trial);
-        Ok(())
-    })?;
+    let (py, design, mut trials) = (subject.py(), unpickled::<glie::compare::Design>(design)?, Vec::new());
+    let tasks: Vec<_> = tickets.iter().map(task).collect();
+    if let Ok(problem) = subject.extract().map(|native: Native| native.problem()) {
+        let mut keep = |trial, _: &mut Monitor| {
+            trials.push(trial);
+            Ok(())
+        };
+        whole(py, release(py, 1, |monitor| problem.run_tasks(&design, &tasks, &mut keep, monitor)))?;
+        return pickled(py, &trials);
+    }
+    for task in tasks {
+        let trial = subject.extract::<Live>()?.drive(py, task.seed, 1, |environment, monitor| {
+            match design.attempt(environment, task, monitor) {
+                // Ctrl-C inside the user's environment stops the study; any other exception only fails the trial.
+                Err(Error::User(cause)) if cause.downcast_ref::<PyErr>().is_some_and(is_exit) => {
+                    Err(Error::User(cause))
+                }
+                outcome => Ok(Trial { task, outcome: outcome.map_err(|cause| cause.to_string()) }),
+            }
+        });
+        trials.push(whole(py, trial)?);
+    }
     pickled(py, &trials)
 }

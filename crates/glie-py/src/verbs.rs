@@ -200,3 +200,28 @@ pub fn fit(
         })
         .transpose()
 }
+
+/// The name, the default and the help text of each setting of a verb, as its settings struct declares them.
+#[pyfunction]
+pub fn settings_of<'py>(py: Python<'py>, verb: &str) -> Fallible<Bound<'py, PyAny>> {
+    fn of<S: Settings + clap::Args>() -> Vec<(String, serde_json::Value, String)> {
+        let (command, defaults) = (S::augment_args(clap::Command::new("")), S::default().to_named());
+        let describe = |flag: &clap::Arg| {
+            let choices: Vec<_> =
+                flag.get_possible_values().iter().map(|choice| choice.get_name().to_string()).collect();
+            let choices = if choices.is_empty() { String::new() } else { format!(": {}", choices.join(", ")) };
+            let name = flag.get_id().as_str();
+            (name.into(), defaults[name].clone(), format!("{}{choices}.", flag.get_help().unwrap_or_default()))
+        };
+        command.get_arguments().map(describe).collect()
+    }
+    let settings = match verb {
+        "solve" => of::<SolveSettings>(),
+        "learn" => of::<LearnSettings>(),
+        "fit" => of::<FitSettings>(),
+        "simulate" => of::<SimulateSettings>(),
+        "rollouts" => of::<RolloutSettings>(),
+        _ => of::<glie::compare::StudySettings>(),
+    };
+    Ok(pythonize::pythonize(py, &settings).map_err(PyErr::from)?)
+}

@@ -4,7 +4,7 @@ use glie::compare::{Agents, Design, Done, Task};
 use glie::problems::Problem;
 use glie::settings::Named;
 use glie::{Monitor, Result, Settings, invalid};
-use glie_io::{StudyFile, TrialStore, tables};
+use glie_io::{StudyFile, tables};
 use serde_json::Value;
 
 use crate::arguments::Compare;
@@ -59,32 +59,18 @@ pub(super) fn compare(arguments: &Compare, json: bool) -> Result<Exit> {
     let StudyFile { problem: path, settings, agents } = study(arguments)?;
     let design = Design::new(&settings, &agents)?;
     let mut outputs = Outputs::new([&arguments.problem.problem, &path], json).with_pictures(&arguments.pictures)?;
-    for file in arguments.output.iter().filter(|folder| folder.exists()).flat_map(|folder| TrialStore::files(folder)) {
+    for file in arguments.output.iter().filter(|folder| folder.exists()).flat_map(|folder| glie_io::study_files(folder))
+    {
         outputs.file(&Some(file))?;
     }
     let problem = match arguments.problem.read_from(&path)? {
-        Problem::Environment(environment) => Err(environment),
-        problem => Ok(problem.into_model()?),
+        rules @ Problem::Rules(_) => rules.into_model()?.into(),
+        problem => problem,
     };
-    let (name, identity) = match &problem {
-        Ok(model) => (model.name().map(String::from), TrialStore::identity_of(model)),
-        Err(environment) => (Some(environment.name()), environment.name()),
-    };
-    let (mut store, kept) =
-        arguments.output.as_deref().map(|folder| TrialStore::open(folder, &design, &identity)).transpose()?.unzip();
-
-    let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| match &problem {
-        Ok(model) => design.run_on(model, tasks, done, monitor),
-        Err(environment) => design.run_in_copies(environment, tasks, done, monitor),
-    };
-    let trials = design.complete(
-        kept.unwrap_or_default(),
-        run,
-        |trial| store.iter_mut().try_for_each(|store| store.keep(trial)),
-        &mut progress::monitor(),
-    )?;
-    let study = design.conclude(&trials, name.as_deref());
-    store.iter().try_for_each(|store| store.save_tables(&study))?;
+    let (name, identity) = (problem.name(), problem.identity());
+    let folder = arguments.output.as_deref().map(|folder| (folder, identity.as_str()));
+    let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| problem.run_tasks(&design, tasks, done, monitor);
+    let study = glie_io::run_study(&design, name.as_deref(), folder, run, &mut progress::monitor())?;
     let (summary, comparisons, trials) =
         (|| tables::standings(&study), || tables::comparisons(&study), || tables::trials(&study));
     outputs.present(&study, &[("standings", &summary), ("comparisons", &comparisons), ("trials", &trials)])?;

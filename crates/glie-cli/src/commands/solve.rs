@@ -2,9 +2,9 @@
 
 use glie::learn::RolloutSettings;
 use glie::problems::Problem;
-use glie::solve::Status;
-use glie::{Method, Model, PlanSettings, Policy, Result, Rules, SolveSettings, invalid};
-use glie_io::{check_policy_output, save_policy, tables};
+use glie::solve::{Approach, Status};
+use glie::{Model, Policy, Result, Settings, SolveSettings, invalid};
+use glie_io::{Output, check_policy_output, save_policy, tables};
 
 use crate::arguments::{Evaluate, Solve, Solving};
 use crate::exit::Exit;
@@ -20,28 +20,28 @@ fn exit(status: Status) -> Exit {
 }
 
 impl Solving {
-    fn outputs(&self, policy: Option<&std::path::PathBuf>, json: bool) -> Result<Outputs> {
-        Outputs::new([&self.problem.problem].into_iter().chain(&self.final_values).chain(policy), json)
-            .with_pictures(&self.pictures)
+    /// The outputs, and the one for the policy.
+    fn outputs(&self, policy: Option<&std::path::PathBuf>, json: bool) -> Result<(Outputs, Option<Output>)> {
+        let inputs = [&self.problem.problem].into_iter().chain(&self.final_values).chain(policy);
+        let mut outputs = Outputs::new(inputs, json).with_pictures(&self.pictures)?;
+        outputs.table(&self.output).map(|output| (outputs, output))
     }
 
-    /// Whether anything is asked for that only a whole table can give.
-    fn needs_table(&self) -> bool {
-        let SolveSettings { horizon, average, method, max_iterations, .. } = &self.settings;
+    /// Whether anything beyond the settings is asked for that only a whole table can give.
+    fn wants_table(&self) -> bool {
         let files = [&self.final_values, &self.values, &self.q, &self.trace, &self.outlook, &self.model];
-        horizon.is_some()
-            || *average
-            || *method != Method::Auto
-            || max_iterations.is_some()
-            || self.start.is_some()
-            || files.iter().any(|file| file.is_some())
+        self.start.is_some() || files.iter().any(|file| file.is_some())
     }
 
-    fn run(&self, mut outputs: Outputs, model: Model, policy: Option<&Policy>) -> Result<Exit> {
-        let [output, values, q, trace, outlook, table] =
-            [&self.output, &self.values, &self.q, &self.trace, &self.outlook, &self.model]
-                .map(|path| outputs.table(path));
-        let (output, values, q, trace, outlook, table) = (output?, values?, q?, trace?, outlook?, table?);
+    fn run(
+        &self,
+        (mut outputs, output): (Outputs, Option<Output>),
+        model: Model,
+        policy: Option<&Policy>,
+    ) -> Result<Exit> {
+        let [values, q, trace, outlook, table] =
+            [&self.values, &self.q, &self.trace, &self.outlook, &self.model].map(|path| outputs.table(path));
+        let (values, q, trace, outlook, table) = (values?, q?, trace?, outlook?, table?);
         let model = self.start.iter().try_fold(model, |model, start| model.with_start_state(start.as_str()))?;
         output.iter().try_for_each(|output| check_policy_output(output, &[model.states(), model.actions()], false))?;
         let final_values =
@@ -67,31 +67,27 @@ impl Solving {
 }
 
 pub(super) fn solve(Solve { solving, max_states }: &Solve, json: bool) -> Result<Exit> {
-    let outputs = solving.outputs(None, json)?;
-    match solving.problem.read()? {
-        Problem::Rules(rules) if !solving.needs_table() => plan(rules, solving, *max_states, outputs),
+    let (outputs, output) = solving.outputs(None, json)?;
+    let approach = match solving.problem.read()? {
+        Problem::Rules(rules) => {
+            progress::monitor().plan_or_list(rules, &solving.settings, *max_states, solving.wants_table())?
+        }
         _ if max_states.is_some() => {
             invalid!("--max-states is for a problem that is solved outward from its start; leave it out")
         }
-        problem => solving.run(outputs, problem.into_model()?, None),
+        problem => Approach::Listed(problem.into_model()?),
+    };
+    match approach {
+        Approach::Listed(model) => solving.run((outputs, output), model, None),
+        Approach::Planned(plan) => {
+            let mut whole = output.iter().filter(|_| plan.status != Status::Interrupted);
+            whole.try_for_each(|output| save_policy(&plan.policy, output))?;
+            outputs.present(&plan, &[]).map(|()| exit(plan.status))
+        }
     }
 }
 
-fn plan(rules: impl Rules, solving: &Solving, max_states: Option<u64>, mut outputs: Outputs) -> Result<Exit> {
-    let output = outputs.table(&solving.output)?;
-    let plan = progress::monitor().plan(
-        rules,
-        &PlanSettings { discount: solving.settings.discount, tolerance: solving.settings.tolerance, max_states },
-    )?;
-    output
-        .iter()
-        .filter(|_| plan.status != Status::Interrupted)
-        .try_for_each(|output| save_policy(&plan.policy, output))?;
-    outputs.present(&plan, &[])?;
-    Ok(exit(plan.status))
-}
-
-pub(super) fn evaluate(Evaluate { policy: path, solving, episodes, seed }: &Evaluate, json: bool) -> Result<Exit> {
+pub(super) fn evaluate(Evaluate { policy: path, solving, rollouts, typed }: &Evaluate, json: bool) -> Result<Exit> {
     let outputs = solving.outputs(Some(path), json)?;
     let policy = solving.problem.read_policy(path)?;
     match solving.problem.read()? {
@@ -100,19 +96,15 @@ pub(super) fn evaluate(Evaluate { policy: path, solving, episodes, seed }: &Eval
                 "a policy in an environment is tried for some episodes; leave out --tolerance, and give --episodes"
             )
         }
-        Problem::Environment(mut environment) if !solving.needs_table() && solving.output.is_none() => {
-            let usual = RolloutSettings::default();
-            let settings = RolloutSettings {
-                discount: solving.settings.discount,
-                episodes: episodes.unwrap_or(usual.episodes),
-                seed: seed.unwrap_or(usual.seed),
-                ..usual
-            };
+        Problem::Environment(mut environment)
+            if !(solving.settings.need_table() || solving.wants_table()) && solving.output.is_none() =>
+        {
+            let settings = RolloutSettings { discount: solving.settings.discount, ..*rollouts };
             let tried = progress::monitor().rollouts(&mut environment, &policy, &settings)?;
-            outputs.present(&tried, &[]).map(|()| Exit::Done)
+            outputs.0.present(&tried, &[]).map(|()| Exit::Done)
         }
-        Problem::Model(_) if episodes.is_some() || seed.is_some() => {
-            invalid!("a policy on a model is evaluated exactly; leave out --episodes and --seed")
+        Problem::Model(_) if typed.iter().any(|name| name != "discount" && rollouts.to_named().contains_key(name)) => {
+            invalid!("a policy on a model is evaluated exactly; leave out --episodes, --seed and --episode-limit")
         }
         problem => solving.run(outputs, problem.into_model()?, Some(&policy)),
     }

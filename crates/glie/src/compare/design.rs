@@ -17,8 +17,8 @@ pub type Agents = IndexMap<String, Named>;
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 #[serde(default, deny_unknown_fields)]
 pub struct StudySettings {
-    /// How many seeds each setting runs with, counting up from --seed [default: 20]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, default_value_t = Self::default().seeds, hide_default_value = true))]
+    /// How many seeds each setting runs with, counting up from the first
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, default_value_t = Self::default().seeds))]
     #[serde(deserialize_with = "settings::count")]
     pub seeds: u64,
     /// The share of the way from the random policy to the best one that counts as having learned
@@ -137,7 +137,6 @@ impl Design {
     }
 
     /// What identifies an arm's trials, apart from the problem and the seed.
-    #[doc(hidden)]
     pub fn identity(&self, arm: usize) -> String {
         let mut named = LearnSettings { seed: 0, ..self.arms[arm].settings.clone() }.to_named();
         named.insert("version".into(), env!("CARGO_PKG_VERSION").into());
@@ -181,8 +180,7 @@ impl Design {
     }
 
     /// The tasks that can run now. There are none once the study is complete.
-    #[doc(hidden)]
-    pub fn pending(&self, trials: &[Trial]) -> Vec<Task> {
+    pub(super) fn pending(&self, trials: &[Trial]) -> Vec<Task> {
         let finished = finished(trials);
         self.needed(&finished).into_iter().filter(|task| !finished.contains_key(task)).collect()
     }

@@ -40,7 +40,7 @@ impl Monitor<'_> {
     /// [`compare`], watched. If it is stopped, the study says so and holds the trials that finished.
     pub fn compare(&mut self, model: &Model, design: &Design) -> Result<Study> {
         let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| design.run_on(model, tasks, done, monitor);
-        Ok(design.conclude(&design.complete(Vec::new(), run, |_| Ok(()), self)?, model.name()))
+        design.complete(model.name(), Vec::new(), run, |_| Ok(()), self)
     }
 
     /// [`compare_in`], watched.
@@ -48,34 +48,6 @@ impl Monitor<'_> {
         let run = |tasks: &[Task], done: &mut Done, monitor: &mut Monitor| {
             design.run_in_copies(environment, tasks, done, monitor)
         };
-        Ok(design.conclude(&design.complete(Vec::new(), run, |_| Ok(()), self)?, environment.traits().name.as_deref()))
-    }
-}
-
-impl Design {
-    /// Adds to `trials` until the study is complete or the monitor stops it. `run` runs some tasks, as
-    /// [`run_on`](Self::run_on) does, and `keep` sees each new trial as it finishes.
-    #[doc(hidden)]
-    pub fn complete(
-        &self,
-        mut trials: Vec<Trial>,
-        mut run: impl FnMut(&[Task], &mut Done, &mut Monitor) -> Result<()>,
-        mut keep: impl FnMut(&Trial) -> Result<()>,
-        monitor: &mut Monitor,
-    ) -> Result<Vec<Trial>> {
-        let size = self.size();
-        loop {
-            let tasks = self.pending(&trials);
-            if tasks.is_empty() || monitor.should_stop() {
-                return Ok(trials);
-            }
-            let mut done = |trial: Trial, monitor: &mut Monitor| {
-                keep(&trial)?;
-                trials.push(trial);
-                monitor.report("trials", trials.len() as u64, Some((trials.len() as f64 / size as f64).min(1.0)));
-                Ok(())
-            };
-            run(&tasks, &mut done, monitor)?;
-        }
+        design.complete(environment.traits().name.as_deref(), Vec::new(), run, |_| Ok(()), self)
     }
 }

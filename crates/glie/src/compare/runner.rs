@@ -5,6 +5,7 @@ use std::sync::mpsc;
 use rayon::prelude::*;
 
 use super::design::Design;
+use super::study::Study;
 use super::trial::{Outcome, Task, Trial};
 use crate::env::Environment;
 use crate::learn::{LearnSettings, ModelRun, SimulatedModel, resolve_for};
@@ -19,8 +20,34 @@ impl Design {
         LearnSettings { seed: task.seed, ..self.arms[task.arm].settings.clone() }
     }
 
+    /// Adds to the trials that were `kept` until the study is complete or the monitor stops it, and sums them up. `run`
+    /// runs some tasks, as [`run_on`](Self::run_on) does, and `keep` sees each new trial as it finishes.
+    pub fn complete(
+        &self,
+        name: Option<&str>,
+        kept: Vec<Trial>,
+        mut run: impl FnMut(&[Task], &mut Done, &mut Monitor) -> Result<()>,
+        mut keep: impl FnMut(&Trial) -> Result<()>,
+        monitor: &mut Monitor,
+    ) -> Result<Study> {
+        let (mut trials, size) = (kept, self.size());
+        while let Some(tasks) = Some(self.pending(&trials)).filter(|tasks| !tasks.is_empty() && !monitor.should_stop())
+        {
+            let mut done = |trial: Trial, monitor: &mut Monitor| {
+                keep(&trial)?;
+                trials.push(trial);
+                monitor.report("trials", trials.len() as u64, Some((trials.len() as f64 / size as f64).min(1.0)));
+                Ok(())
+            };
+            match run(&tasks, &mut done, monitor) {
+                Err(Error::Interrupted) => break,
+                ran => ran?,
+            }
+        }
+        Ok(self.conclude(&trials, name))
+    }
+
     /// Runs one task in an environment.
-    #[doc(hidden)]
     pub fn attempt(
         &self,
         environment: &mut (impl Environment + ?Sized),
@@ -36,7 +63,6 @@ impl Design {
     }
 
     /// Runs tasks in copies of an environment on all threads, and hands over each trial as it finishes.
-    #[doc(hidden)]
     pub fn run_in_copies<E: Environment + Clone + Sync>(
         &self,
         environment: &E,
@@ -54,20 +80,19 @@ impl Design {
     }
 
     /// Runs tasks on a model on all threads, and hands over each trial as it finishes.
-    #[doc(hidden)]
     pub fn run_on(&self, model: &Model, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
         let resolved = self.arms.iter().map(|arm| resolve_for(model, &arm.settings)).collect::<Result<Vec<_>>>()?;
-        let Some(settings) = resolved.first() else { invalid!("a study needs at least one agent") };
-        let simulated = SimulatedModel::new(model, settings, monitor)?;
+        let Some(first) = resolved.first() else { invalid!("a study needs at least one agent") };
+        let simulated = SimulatedModel::new(model, first, monitor)?;
         let lanes = tasks.len().div_ceil(threads::count()).clamp(1, simulated.lanes());
         let batches: Vec<_> = tasks.chunk_by(|a, b| a.arm == b.arm).flat_map(|tasks| tasks.chunks(lanes)).collect();
         run_batches(&batches, done, monitor, |batch, monitor| {
-            let run = |task: &Task| {
+            let seeded = |task: &Task| {
                 let mut settings = resolved[task.arm].clone();
                 settings.given.seed = task.seed;
                 ModelRun::new(&simulated, settings)
             };
-            let mut runs: Vec<_> = batch.iter().map(run).collect();
+            let mut runs: Vec<_> = batch.iter().map(seeded).collect();
             let trained = simulated.train(&mut runs, monitor).map_err(|cause| cause.to_string());
             let trial = |(&task, run): (&Task, ModelRun)| {
                 let run = trained.clone().and_then(|()| simulated.finish(run).map_err(|cause| cause.to_string()));
@@ -79,7 +104,6 @@ impl Design {
 }
 
 /// Receives each trial, on the calling thread. An error stops the study.
-#[doc(hidden)]
 pub type Done<'a> = dyn FnMut(Trial, &mut Monitor) -> Result<()> + 'a;
 
 fn run_batches(

@@ -91,8 +91,7 @@ pub struct Study {
 
 impl Design {
     /// Sums up `trials`, which may be in any order, and need not be complete.
-    #[doc(hidden)]
-    pub fn conclude(&self, trials: &[Trial], name: Option<&str>) -> Study {
+    pub(super) fn conclude(&self, trials: &[Trial], name: Option<&str>) -> Study {
         let finished = finished(trials);
         let needed = self.needed(&finished);
         let trials: Vec<Trial> = needed.iter().filter_map(|task| Some((*finished.get(task)?).clone())).collect();

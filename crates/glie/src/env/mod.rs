@@ -5,5 +5,5 @@ mod simulator;
 mod world;
 
 pub use self::environment::{Environment, Episode, Step, Traits};
-pub(crate) use self::simulator::Simulator;
+pub use self::simulator::Simulator;
 pub(crate) use self::world::{Percept, World, checked_reward};

@@ -21,7 +21,8 @@ struct AliasColumn {
     reward: [f64; 2],
 }
 
-pub(crate) struct Simulator {
+/// Draws a model's starts and transitions.
+pub struct Simulator {
     /// The first column of each state, and how many each of its actions has. Giving them all as many lets the column be
     /// drawn before the action is known. The start distribution comes last.
     tables: Vec<[u32; 2]>,
@@ -31,13 +32,42 @@ pub(crate) struct Simulator {
 }
 
 impl Simulator {
-    pub fn new(model: &Model) -> Result<Self> {
+    /// For training and logs, where steps in which nothing more can happen would be wasted. An episode also ends in an
+    /// absorbing state that pays nothing, and never begins in a terminal one.
+    pub(crate) fn new(model: &Model) -> Result<Self> {
+        Self::build(model, true)
+    }
+
+    /// Draws exactly what [`Model::start`] and [`Model::transitions`] list.
+    pub fn as_listed(model: &Model) -> Result<Self> {
+        Self::build(model, false)
+    }
+
+    /// The state that an episode begins in.
+    pub fn start(&self, rng: &mut Rng) -> usize {
+        self.draw(self.tables.len() - 1, 0, rng).0 as State
+    }
+
+    /// One step from a state that has transitions, by the action at this `place` among the state's own. Costs are
+    /// negated, and an ending that names no state leads past the last one.
+    #[inline(always)]
+    pub fn sample(&self, state: usize, place: usize, rng: &mut Rng) -> Step<usize> {
+        let (next, reward) = self.draw(state, place, rng);
+        match next & OVER {
+            0 => Step { observation: next as State, reward, episode: Episode::Running },
+            _ => Step { observation: (next & !OVER) as State, reward, episode: Episode::Terminated },
+        }
+    }
+
+    fn build(model: &Model, skips_idle: bool) -> Result<Self> {
         let dynamics = model.dynamics();
         let width = |state: usize| dynamics.pairs(state).map(|pair| dynamics.outcomes(pair).len()).max().unwrap_or(0);
         let size: usize = (0..dynamics.states()).map(|state| width(state) * dynamics.pairs(state).len()).sum();
         limits::ensure_at_most(size as f64, limits::TRANSITIONS, "transitions to simulate")?;
         limits::ensure_fits(32.0 * size as f64, "simulating this model", "solve it instead")?;
-        let is_final: Vec<_> = (0..=dynamics.states()).map(|state| dynamics.is_final(state)).collect();
+        let is_final: Vec<_> = (0..=dynamics.states())
+            .map(|state| if skips_idle { dynamics.is_final(state) } else { dynamics.is_over(state) })
+            .collect();
         let start = model.start();
         let mut simulator = Self {
             tables: Vec::with_capacity(dynamics.states() + 1),
@@ -60,7 +90,7 @@ impl Simulator {
                 simulator.add_table(outcomes.chain(padding).take(width), &mut scratch);
             }
         }
-        let running = start.iter().filter(|&&(state, _)| !dynamics.is_over(state as usize));
+        let running = start.iter().filter(|&&(state, _)| !(skips_idle && dynamics.is_over(state as usize)));
         let total: f64 = running.clone().map(|start| start.1).sum();
         if total == 0.0 {
             invalid!("every episode would begin in a terminal state; give another start");
@@ -103,26 +133,26 @@ impl Simulator {
     }
 
     /// Whether draws mostly miss the CPU's own cache.
-    pub fn is_large(&self) -> bool {
+    pub(crate) fn is_large(&self) -> bool {
         size_of_val(&self.columns[..]) > 1 << 20
     }
 
     /// Starts to fetch where the columns of `state` lie.
     #[inline(always)]
-    pub fn prefetch(&self, state: State) {
+    pub(crate) fn prefetch(&self, state: State) {
         prefetch(&self.tables, state);
     }
 
     /// The same simulator, fetching each state's columns while the agent is still choosing among them. That needs their
     /// place without a wait, so it is for large models whose states all have the same few.
-    pub fn prefetching(&self) -> Option<Prefetching<'_>> {
+    pub(crate) fn prefetching(&self) -> Option<Prefetching<'_>> {
         let stride = self.stride.filter(|&stride| self.is_large() && stride <= 16)?;
         Some(Prefetching { simulator: self, stride })
     }
 
     /// Starts to fetch the column that a step with this generator will read.
     #[inline(always)]
-    pub fn prefetch_step(&self, state: State, action: usize, rng: &Rng) {
+    pub(crate) fn prefetch_step(&self, state: State, action: usize, rng: &Rng) {
         prefetch(&self.columns, self.draw_column(state, action, &mut rng.clone()).0);
     }
 
@@ -143,20 +173,15 @@ impl Simulator {
     }
 }
 
-/// An action is given by its place among the state's own. An ending that names no state leads past the last one.
 impl World<State> for &Simulator {
     #[inline]
     fn reset(&mut self, rng: &mut Rng) -> Result<State> {
-        Ok(self.draw(self.tables.len() - 1, 0, rng).0 as State)
+        Ok(self.start(rng))
     }
 
     #[inline(always)]
     fn step(&mut self, &from: &State, action: usize, rng: &mut Rng) -> Result<Step<State>> {
-        let (next, reward) = self.draw(from, action, rng);
-        Ok(match next & OVER {
-            0 => Step { observation: next as State, reward, episode: Episode::Running },
-            _ => Step { observation: (next & !OVER) as State, reward, episode: Episode::Terminated },
-        })
+        Ok(self.sample(from, action, rng))
     }
 }
 

@@ -10,23 +10,27 @@ use crate::support::{Monitor, Result, Rng, RunningMean, Settings, invalid, setti
 
 /// An episode that nothing else ends is cut here.
 const LONGEST_EPISODE: u64 = 100_000;
-/// The weight of the steps that a task without an end is cut before.
+/// If the first episode lasts that long, all are truncated where the discount leaves this weight.
 const NEGLIGIBLE: f64 = 1e-9;
 
 /// The settings of [`rollouts`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
 #[serde(default, deny_unknown_fields)]
 pub struct RolloutSettings {
     /// The discount, if the environment brings none.
+    #[cfg_attr(feature = "clap", arg(skip))]
     pub discount: Option<f64>,
-    /// How many episodes to run.
+    /// In an environment: how many episodes to run
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().episodes, value_parser = crate::support::parse_count))]
     #[serde(deserialize_with = "settings::count")]
     pub episodes: u64,
-    /// The same seed gives the same episodes.
+    /// In an environment: the same seed gives the same episodes
+    #[cfg_attr(feature = "clap", arg(long, value_name = "K", default_value_t))]
     #[serde(deserialize_with = "settings::count")]
     pub seed: u64,
-    /// Cut episodes short after this many steps. Without any limit it is 100,000; and if the first episode lasts that
-    /// long, all are cut where the discount leaves a billionth.
+    /// In an environment: truncate episodes after this many steps; by default its own limit, or 100k
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub episode_limit: Option<u64>,
 }

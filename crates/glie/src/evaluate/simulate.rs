@@ -4,11 +4,13 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::follower::Follower;
-use crate::env::{Environment, Episode, Percept, Simulator, Step, World};
+use crate::env::{Environment, Episode, Percept, Step, World};
 use crate::model::Model;
 use crate::policy::{Policy, pick};
 use crate::space::Labels;
 use crate::support::{Monitor, Result, Rng, Settings, any_of, invalid, settings};
+
+pub use crate::env::Simulator;
 
 /// Where nothing else limits them, episodes are cut here, so that a log is not all one trap.
 const EPISODE_LIMIT: u64 = 1000;
@@ -178,14 +180,14 @@ impl<'a> Simulation<'a> {
         let explores = self.settings.epsilon > 0.0 && rng.random_bool(self.settings.epsilon);
         match &mut self.source {
             Source::Model { model, simulator, policy, at } => {
-                let state = if self.step == 0 { World::reset(&mut &*simulator, rng)? } else { *at };
+                let state = if self.step == 0 { simulator.start(rng) } else { *at };
                 let steps_left = self.horizon.map_or(u64::MAX, |horizon| horizon.saturating_sub(self.step).max(1));
                 let (actions, chosen) =
                     (model.actions_in(state), pick(policy.entries_at(state, steps_left), rng).filter(|_| !explores));
                 let place = chosen
                     .and_then(|entry| actions.binary_search(&entry.action).ok())
                     .unwrap_or_else(|| any_of(actions.len(), rng));
-                let Step { observation, reward, episode } = World::step(&mut &*simulator, &state, place, rng)?;
+                let Step { observation, reward, episode } = simulator.sample(state, place, rng);
                 *at = observation;
                 simulator.prefetch(observation);
                 let next = if observation < model.states().len() { observation as u32 } else { Model::END };

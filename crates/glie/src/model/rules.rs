@@ -140,7 +140,7 @@ impl Model {
             if listing.states.len() > max_states {
                 invalid!(
                     "more than {} states can be reached from the start; raise max_states if there really are that \
-                     many, or solve the rules themselves, which lists only the states that matter",
+                     many, or solve the rules with only a discount, which lists only the states that matter",
                     text::count(max_states as f64)
                 );
             }

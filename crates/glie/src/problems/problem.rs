@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use dyn_clone::DynClone;
 
+use crate::compare::{Design, Done, Task};
 use crate::env::Environment;
 use crate::model::{Model, Rules};
 use crate::space::{Label, Observation};
@@ -44,6 +45,32 @@ impl From<Model> for Problem {
 }
 
 impl Problem {
+    /// Its name, if it has one.
+    pub fn name(&self) -> Option<String> {
+        match self {
+            Self::Model(model) => model.name().map(String::from),
+            Self::Environment(environment) => environment.traits().name,
+            Self::Rules(rules) => rules.name().map(String::from),
+        }
+    }
+
+    /// What tells it from any other problem, so that a study reuses only its own trials.
+    pub fn identity(&self) -> String {
+        match self {
+            Self::Model(model) => format!("{:x} {:?}", model.fingerprint(), model.discount()),
+            Self::Environment(environment) => environment.name(),
+            Self::Rules(rules) => format!("{rules:?}"),
+        }
+    }
+
+    /// Runs tasks of a study on all threads, and hands over each trial as it finishes.
+    pub fn run_tasks(&self, design: &Design, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
+        match self {
+            Self::Environment(environment) => design.run_in_copies(environment, tasks, done, monitor),
+            listable => design.run_on(&listable.clone().into_model()?, tasks, done, monitor),
+        }
+    }
+
     /// The problem as a model, listing its states if that can be done.
     pub fn into_model(self) -> Result<Model> {
         match self {

@@ -27,7 +27,7 @@ pub use self::criterion::Criterion;
 pub use self::job::{Iteration, Status};
 pub use self::outlook::Outlook;
 pub(crate) use self::plain::{MarkovChain, best_pairs};
-pub use self::search::{Plan, PlanSettings, plan};
+pub use self::search::{Approach, Plan, PlanSettings, plan};
 pub use self::settings::{Method, SolveSettings};
 use self::solution::Behaviour;
 pub use self::solution::Solution;

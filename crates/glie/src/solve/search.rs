@@ -64,6 +64,15 @@ pub fn plan(rules: impl Rules, settings: &PlanSettings) -> Result<Plan> {
     Monitor::default().plan(rules, settings)
 }
 
+/// What [`Monitor::plan_or_list`] made of some rules.
+#[derive(Clone, Debug)]
+pub enum Approach {
+    /// They were solved from their start.
+    Planned(Plan),
+    /// They were listed, and are still to be solved.
+    Listed(Model),
+}
+
 struct Search<R: Rules> {
     listing: Listing<R>,
     discount: f64,
@@ -76,6 +85,23 @@ struct Search<R: Rules> {
 }
 
 impl Monitor<'_> {
+    /// How the command and Python solve rules: by [`plan`], unless the settings need a whole table or the caller
+    /// `wants_table`.
+    pub fn plan_or_list(
+        &mut self,
+        rules: impl Rules,
+        settings: &SolveSettings,
+        max_states: Option<u64>,
+        wants_table: bool,
+    ) -> Result<Approach> {
+        if wants_table || settings.need_table() {
+            let max_states = max_states.map_or(limits::LISTED_STATES, |states| states as usize);
+            return Model::from_rules(rules, max_states, self).map(Approach::Listed);
+        }
+        let SolveSettings { discount, tolerance, .. } = *settings;
+        self.plan(rules, &PlanSettings { discount, tolerance, max_states }).map(Approach::Planned)
+    }
+
     /// [`plan`], watched.
     pub fn plan(&mut self, rules: impl Rules, settings: &PlanSettings) -> Result<Plan> {
         let discount = settings::checked_discount(settings.discount.or(rules.discount()))?;

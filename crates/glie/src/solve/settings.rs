@@ -61,6 +61,11 @@ impl SolveSettings {
         Self { discount: Some(discount), ..Self::default() }
     }
 
+    /// Whether they ask for anything that only a whole table can give.
+    pub fn need_table(&self) -> bool {
+        *self != Self { discount: self.discount, tolerance: self.tolerance, ..Self::default() }
+    }
+
     /// Checks the settings, and says which criterion they mean for `model`.
     pub fn criterion(&self, model: &Model) -> Result<Criterion> {
         if let Some(tolerance) = self.tolerance.filter(|tolerance| !(*tolerance > 0.0 && tolerance.is_finite())) {

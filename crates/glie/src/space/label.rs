@@ -91,12 +91,9 @@ impl fmt::Display for Label {
     }
 }
 
-/// Implements `From` for a type, from each of several others.
-#[macro_export]
-#[doc(hidden)]
 macro_rules! conversions {
-    ($target:ty: $($source:ty => |$value:ident| $made:expr;)*) => {
-        $(impl From<$source> for $target {
+    ($($source:ty => |$value:ident| $made:expr;)*) => {
+        $(impl From<$source> for Label {
             fn from($value: $source) -> Self {
                 $made
             }
@@ -105,7 +102,6 @@ macro_rules! conversions {
 }
 
 conversions! {
-    Label:
     bool => |value| Self::Bool(value);
     i8 => |value| Self::Int(value.into());
     u8 => |value| Self::Int(value.into());

@@ -33,7 +33,6 @@ impl Error {
     }
 
     /// The same error, for input whose rows the user never saw.
-    #[doc(hidden)]
     pub fn without_row(self) -> Self {
         if let Self::Row { message, .. } = self { Self::Invalid(message) } else { self }
     }
@@ -41,14 +40,12 @@ impl Error {
 
 /// Returns [`Error::Invalid`] with a formatted message.
 #[macro_export]
-#[doc(hidden)]
 macro_rules! invalid {
     ($($message:tt)*) => { return Err($crate::Error::Invalid(format!($($message)*)).into()) };
 }
 pub(crate) use invalid;
 
 /// The message for a name that is not one of `known`, with the nearest one if it looks like a slip.
-#[doc(hidden)]
 pub fn unknown_name(kind: &str, found: &str, known: &[&str]) -> String {
     let likeness = |name: &str| strsim::jaro_winkler(&found.to_lowercase(), &name.to_lowercase());
     let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

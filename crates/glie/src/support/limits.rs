@@ -17,7 +17,6 @@ pub const TRIALS: usize = 1_000_000;
 pub const LISTED_STATES: usize = 2_000_000;
 
 /// Refuses work that needs more memory than the machine has free, naming the size and the way out.
-#[doc(hidden)]
 pub fn ensure_fits(bytes: f64, what: &str, way_out: &str) -> Result<()> {
     // Asking the system costs more than a small job does.
     if bytes < 64e6 {
@@ -45,7 +44,6 @@ fn free_memory() -> Option<u64> {
 }
 
 /// Refuses a `count` of `things` that is past its `limit`.
-#[doc(hidden)]
 pub fn ensure_at_most(count: f64, limit: usize, things: &str) -> Result<()> {
     if count > limit as f64 {
         invalid!("{} {things} is past the limit of {}", text::count(count), text::count(limit as f64));

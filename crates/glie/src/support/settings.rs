@@ -55,7 +55,6 @@ pub(crate) fn typed<'de, D: Deserializer<'de>>(source: D) -> std::result::Result
 }
 
 /// A value as the user would have typed it in a flag.
-#[doc(hidden)]
 pub fn as_typed(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }

@@ -27,13 +27,11 @@ pub fn capped<T>(threads: usize, work: impl FnOnce() -> T) -> T {
 }
 
 /// Runs `work` where rayon's parallel iterators keep to the cap.
-#[doc(hidden)]
 pub fn parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if rayon::current_thread_index().is_some() { work() } else { pool().install(work) }
 }
 
 /// Has `fill` set each part of `out`, given the index of its first item. `size` is the work, in transitions.
-#[doc(hidden)]
 pub fn fill<T: Send>(out: &mut [T], size: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
     if size < PARALLEL_TRANSITIONS {
         return fill(0, out);
@@ -43,7 +41,6 @@ pub fn fill<T: Send>(out: &mut [T], size: usize, fill: impl Fn(usize, &mut [T]) 
 }
 
 /// Does two things, at once if their `size` in transitions makes that pay.
-#[doc(hidden)]
 pub fn both(size: usize, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
     if size < PARALLEL_TRANSITIONS {
         (first(), second())
