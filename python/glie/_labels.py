@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +45,7 @@ def sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
         raise InputError(f"the keys of {mapping!r} cannot be sorted; give them one type") from None
 
 
-def by_name(state: Any, variables: Sequence[str]) -> Any:
+def by_name(state: Any, variables: Collection[str]) -> Any:
     """A dict, or a row of a DataFrame, as the tuple of these variables. Any other state is returned as it is."""
     if not (variables and hasattr(state, "keys")):
         return state

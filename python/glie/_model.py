@@ -125,10 +125,11 @@ class Model:
 
         `actions(s)` gives the actions, none where `s` is terminal. `transitions(s, a)` gives
         `(probability, next_state, reward)` triples. It stops with an error past `max_states`, 2,000,000 by default.
+        If `start` is a named tuple, its fields name the variables.
         """
         naming = Naming()
         native = _glie.model_from_rules(Functions(start, actions, transitions, naming), whole("max_states", max_states))
-        return cls(native.as_costs() if cost else native, naming)
+        return cls(native.as_costs() if cost else native, naming).replace(variables=getattr(start, "_fields", None))
 
     @classmethod
     @keywords()
@@ -171,7 +172,7 @@ class Model:
         """The same model with some of what surrounds it changed. The tables are shared, not copied.
 
         `start` is a state, a mapping from states to probabilities, or an array of them. `discount` applies when a call
-        gives none. `variables` names the parts of a tuple state, for the axes of pictures.
+        gives none. `variables` names the parts of a tuple state.
         """
         if start is None or isinstance(start, Mapping | np.ndarray | list):
             starts = (
@@ -212,9 +213,14 @@ class Model:
         """The actions of all states together, in the order of the columns of `q`."""
         return self._naming.actions.decode_all(self._native.actions())
 
+    @functools.cached_property
+    def variables(self) -> dict[str, type]:
+        """The name and the type of each variable of a state, where they have names."""
+        return self._native.variables()
+
     def index(self, state: Any) -> int:
         """The place of `state` in `states`."""
-        state, codec = by_name(state, self._native.variables()), self._naming.states
+        state, codec = by_name(state, self.variables), self._naming.states
         label = codec.encode(state)
         return self._native.index(_sources.cell(state) if holds_object(label) and not codec.opaque else label)
 

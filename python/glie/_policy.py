@@ -65,9 +65,14 @@ class Policy(Mapping[Any, Any]):
     def _has_objects(self) -> bool:
         return self._native.has_objects()
 
+    @functools.cached_property
+    def variables(self) -> dict[str, type]:
+        """The name and the type of each variable of a state, where they have names."""
+        return self._native.variables()
+
     def _label(self, state: Any) -> Any:
         if hasattr(state, "keys"):
-            state = by_name(state, self._native.variables())
+            state = by_name(state, self.variables)
         label = self._naming.states.encode(state)
         # A table holds a date or a UUID as its text.
         return cell(state) if label is not state and holds_object(label) and not self._has_objects else label

@@ -26,6 +26,7 @@ mod saved;
 mod study;
 mod table;
 pub mod tables;
+mod variables;
 mod write;
 
 pub use self::log::{add_counts, count_log, save_log};

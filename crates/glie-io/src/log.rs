@@ -55,10 +55,9 @@ pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor
             propensity: batch.numbers(Role::Propensity),
         })
     })?;
-    let counts = counter
-        .finish(known.states.into_labels(), known.actions.into_labels())
-        .map_err(|error| table.blame(error))?
-        .with_variables(table.header.variables());
+    let (states, variables) = table.states(known.states);
+    let counts = counter.finish(states, known.actions.into_labels()).map_err(|error| table.blame(error))?;
+    let counts = counts.with_variables(variables);
     let counts =
         if is_date && !has_dates && table.header.has(Role::Date) { counts.with_unread_dates() } else { counts };
     let counts = file.into_iter().fold(counts, Counts::with_file);

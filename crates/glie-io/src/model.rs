@@ -42,7 +42,8 @@ pub fn read_model(source: Source, settings: &TableSettings, monitor: &mut Monito
         Ok(())
     })?;
 
-    let states = renumber(known.states.into_labels(), &mut [&mut rows.state, &mut rows.next]);
+    let (states, variables) = table.states(known.states);
+    let states = renumber(states, &mut [&mut rows.state, &mut rows.next]);
     let actions = renumber(known.actions.into_labels(), &mut [&mut rows.action]);
     let has_probabilities = table.header.has(Role::Probability);
     let model = check_rows(&rows, &states).and_then(|()| rows.build(states, actions)).map_err(|error| match error {
@@ -52,7 +53,7 @@ pub fn read_model(source: Source, settings: &TableSettings, monitor: &mut Monito
         },
         other => other,
     });
-    let mut model = model.map_err(|error| table.blame(places.locate(error)))?.with_variables(table.header.variables());
+    let mut model = model.map_err(|error| table.blame(places.locate(error)))?.with_variables(variables);
     if let Some(name) = table.path.as_deref().filter(|path| !is_standard(path)).and_then(Path::file_name) {
         model = model.with_name(&name.to_string_lossy());
     }

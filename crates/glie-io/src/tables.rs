@@ -4,9 +4,8 @@ use glie::compare::{Estimate, Outcome, Standing, Trial};
 use glie::learn::CurvePoint;
 use glie::simulate::Simulation;
 use glie::solve::Outlook;
-use glie::{Episode, Fit, Label, Model, Policy, Result, Run, Solution, Study};
+use glie::{Episode, Fit, Model, Policy, Result, Run, Solution, Study};
 
-use crate::read::names_a_role;
 use crate::table::{Column, Table};
 
 fn payoff(is_cost: bool) -> &'static str {
@@ -22,11 +21,9 @@ pub fn model(model: &Model) -> Table {
         .with("next_state", Column::labels(model.states(), rows.clone().map(|row| row.next)))
         .with_floats("probability", rows.clone().map(|row| row.probability))
         .with_floats(payoff(model.is_cost()), rows.clone().map(|row| row.reward));
-    if rows.clone().any(|row| row.terminated && row.next.is_some()) {
-        table.with_flags("terminated", rows.map(|row| row.terminated))
-    } else {
-        table
-    }
+    let has_flags = rows.clone().any(|row| row.terminated && row.next.is_some());
+    let table = if has_flags { table.with_flags("terminated", rows.map(|row| row.terminated)) } else { table };
+    table.with_variables(model.variables(), model.bins())
 }
 
 /// One row for each entry. With a horizon, a row applies from its `steps_left` upward until the state's next one; every
@@ -51,7 +48,7 @@ pub fn policy(policy: &Policy) -> Table {
     if policy.horizon().is_some() || policy.changes_with_time() {
         table = table.with_counts("steps_left", rows.iter().map(|row| row.1.steps_left.into()));
     }
-    with_fallback(table, policy, rows.len())
+    with_fallback(table, policy, rows.len()).with_variables(policy.variables(), policy.bins())
 }
 
 /// Every row names the action for the states that have no row, so that sorting or filtering cannot lose it.
@@ -70,7 +67,9 @@ pub fn values(solution: &Solution) -> Table {
         .with("state", Column::labels(states, (0..states.len()).map(Some)))
         .with("action", Column::labels(policy.actions(), (0..states.len()).map(choice)))
         .with_floats("value", solution.values().iter().copied());
-    solution.gains().into_iter().fold(table, |table, gains| table.with_floats("gain", gains.iter().copied()))
+    let table =
+        solution.gains().into_iter().fold(table, |table, gains| table.with_floats("gain", gains.iter().copied()));
+    table.with_variables(solution.model().variables(), solution.model().bins())
 }
 
 /// One row for each state and action, with whether it ties for best.
@@ -81,6 +80,7 @@ pub fn q(solution: &Solution) -> Table {
         .with("action", Column::labels(model.actions(), model.pairs().map(|pair| pair.1)))
         .with_floats("q", solution.pair_values())
         .with_flags("best", solution.ties())
+        .with_variables(model.variables(), model.bins())
 }
 
 /// One row for each iteration.
@@ -102,6 +102,7 @@ pub fn outlook(model: &Model, outlook: &Outlook) -> Table {
         .with_floats("visits", outlook.visits.iter().copied())
         .with_floats("share", outlook.share.iter().copied())
         .with_floats("ending", endings)
+        .with_variables(model.variables(), model.bins())
 }
 
 /// One row for each state and action that the agent knows of.
@@ -112,6 +113,7 @@ pub fn learned_q(run: &Run) -> Table {
         .with("action", Column::Labels(run.actions().clone(), pairs.clone().map(|(_, pair)| pair.action).collect()))
         .with_floats("q", pairs.clone().map(|(_, pair)| pair.q))
         .with_counts("visits", pairs.map(|(_, pair)| pair.visits))
+        .with_variables(&run.variables, run.policy.bins())
 }
 
 fn with_curve<'a>(table: Table, points: impl Iterator<Item = &'a CurvePoint> + Clone) -> Table {
@@ -143,19 +145,9 @@ pub fn curve(run: &Run) -> Table {
 pub fn advice(fit: &Fit) -> Table {
     let (model, advice) = (&fit.model, fit.advice.iter());
     let value = |state: usize| fit.policy.values().filter(|_| !fit.is_given).map_or(f64::NAN, |values| values[state]);
-    let states = advice.clone().map(|advice| Some(advice.state));
-    let mut table = Table::default().with("state", Column::labels(model.states(), states.clone()));
-    // With a column for each variable, the table can be joined to the user's own.
-    let own = ["rows", "state_rows", "usual_action", "usual_share", "gain", "uncertainty"];
-    for (index, name) in model.variables().iter().enumerate() {
-        let name = if names_a_role(name) || own.contains(&&**name) { format!("its_{name}") } else { name.clone() };
-        let part = |state: Label| state.parts().get(index).cloned().unwrap_or(Label::Nothing);
-        let mut distinct = indexmap::IndexSet::<Label>::new();
-        let codes: Vec<_> =
-            states.clone().map(|state| Some(distinct.insert_full(part(model.states().get(state?))).0)).collect();
-        table = table.with(&name, Column::labels(&distinct.into_iter().collect(), codes));
-    }
-    let table = table
+    let table = Table::default()
+        .with("state", Column::labels(model.states(), advice.clone().map(|advice| Some(advice.state))))
+        .with_variables(model.variables(), None)
         .with("action", Column::labels(model.actions(), advice.clone().map(|advice| advice.action)))
         .with_floats("value", advice.clone().map(|advice| value(advice.state)))
         .with_counts("rows", advice.clone().map(|advice| advice.rows))
@@ -178,7 +170,8 @@ pub fn log(simulation: &mut Simulation, most: usize, monitor: &mut glie::Monitor
         .with_floats(payoff(simulation.is_cost()), rows.iter().map(|row| row.reward))
         .with("next_state", Column::Labels(states, rows.iter().map(|row| row.next).collect()))
         .with_flags("terminated", rows.iter().map(|row| row.outcome == Episode::Terminated))
-        .with_flags("truncated", rows.iter().map(|row| row.outcome == Episode::Truncated)))
+        .with_flags("truncated", rows.iter().map(|row| row.outcome == Episode::Truncated))
+        .with_variables(simulation.variables(), None))
 }
 
 /// The columns that say which arm a row is about.

@@ -1,12 +1,12 @@
 //! Labels and observations, to and from Python.
 
 use glie::learn::Point;
-use glie::{Label, Labels, Observation, invalid};
+use glie::{Label, Labels, Observation, VariableKind, invalid};
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
+use pyo3::types::{IntoPyDict, PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
 
 use crate::runtime::Fallible;
 
@@ -96,4 +96,11 @@ pub fn object<'py>(py: Python<'py>, label: &Label) -> PyResult<Bound<'py, PyAny>
 
 pub fn objects<'py>(py: Python<'py>, labels: impl Iterator<Item = Label>) -> PyResult<Vec<Bound<'py, PyAny>>> {
     labels.map(|label| object(py, &label)).collect()
+}
+
+/// The Python type of each named variable of `states`. Bins and tiles cut up real numbers, whatever the states are.
+pub fn variables<'py>(py: Python<'py>, names: &[String], states: Option<&Labels>) -> PyResult<Bound<'py, PyDict>> {
+    let kinds = states.map_or(vec![VariableKind::Real; names.len()], |states| states.kinds(names.len()));
+    let types = [py.get_type::<PyBool>(), py.get_type::<PyInt>(), py.get_type::<PyFloat>(), py.get_type::<PyString>()];
+    names.iter().zip(kinds).map(|(name, kind)| (name, &types[kind as usize])).into_py_dict(py)
 }

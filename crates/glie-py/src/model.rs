@@ -4,9 +4,9 @@ use glie::rand::SeedableRng;
 use glie::{Episode, Error, Label, Rng, Step};
 use glie_io::tables;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 
-use crate::label::{label, objects};
+use crate::label::{label, objects, variables};
 use crate::runtime::{Fallible, abandonable, pickled, release, settings, unpickled, whole};
 use crate::table::{Table, source};
 
@@ -42,8 +42,8 @@ impl Model {
         (self.0.name(), self.0.discount(), self.0.episode_limit(), self.0.is_cost())
     }
 
-    fn variables(&self) -> Vec<String> {
-        self.0.variables().to_vec()
+    fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        variables(py, self.0.variables(), Some(self.0.states()).filter(|_| self.0.bins().is_none()))
     }
 
     fn doubts(&self) -> Vec<String> {

@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 use glie::rand::SeedableRng;
 use glie::{Label, Rng};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 
-use crate::label::{label, object, objects};
+use crate::label::{label, object, objects, variables};
 use crate::runtime::{Fallible, output, pickled, settings, unpickled};
 use crate::table::{Table, source};
 
@@ -103,8 +103,8 @@ impl Policy {
         self.policy.states().is_range().then(|| self.policy.states().len())
     }
 
-    fn variables(&self) -> Vec<String> {
-        self.policy.variables().to_vec()
+    fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        variables(py, self.policy.variables(), Some(self.policy.states()).filter(|_| self.policy.is_plain_table()))
     }
 
     /// Whether any state is an object that is known by its printed form.

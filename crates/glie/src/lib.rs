@@ -81,7 +81,7 @@ pub use self::learn::{AgentKind, LearnSettings, Learner, Run, learn, learn_from}
 pub use self::model::{Model, ModelBuilder, Rules};
 pub use self::policy::Policy;
 pub use self::solve::{Criterion, Method, Plan, PlanSettings, Solution, SolveSettings, evaluate, plan, solve};
-pub use self::space::{Label, Labels, Observation, typing, typos};
+pub use self::space::{Label, Labels, Observation, VariableKind, typing, typos};
 pub use self::support::settings::Settings;
 pub use self::support::{Error, Monitor, Progress, Result, Rng, limits, lookup, settings, text, threads, unknown_name};
 

@@ -4,7 +4,7 @@ use glie::policy::Entry;
 use glie::{Error, Label, Labels, Model, Monitor, Policy, Result};
 
 use crate::model::renumber;
-use crate::read::{Header, OpenTable, Places, Purpose, Role, Source, TableSettings};
+use crate::read::{OpenTable, Places, Purpose, Role, Source, TableSettings};
 
 pub(super) fn read(source: Source, settings: &TableSettings) -> Result<Policy> {
     let mut table = OpenTable::new(source, Purpose::Policy, settings)?;
@@ -28,7 +28,8 @@ pub(super) fn read(source: Source, settings: &TableSettings) -> Result<Policy> {
         fallback.extend(&batch.fallback);
         Ok(())
     })?;
-    let states = as_tuples(renumber(known.states.into_labels(), &mut [&mut state]));
+    let (states, variables) = table.states(known.states);
+    let states = as_tuples(renumber(states, &mut [&mut state]));
     let actions = as_tuples(renumber(known.actions.into_labels(), &mut [&mut action, &mut fallback]));
     let fallback = ranking(&fallback, &action, &actions).map_err(|error| table.blame(places.locate(error)))?;
 
@@ -49,7 +50,7 @@ pub(super) fn read(source: Source, settings: &TableSettings) -> Result<Policy> {
             other => other,
         })?;
     let horizon = details.iter().map(|detail| u64::from(detail.0)).max().filter(|_| table.header.has(Role::StepsLeft));
-    let policy = with_known_values(policy, values).with_variables(&variables(&table.header)).with_fallback(&fallback);
+    let policy = with_known_values(policy, values).with_variables(&variables).with_fallback(&fallback);
     Ok(horizon.into_iter().fold(policy, Policy::with_horizon))
 }
 
@@ -67,26 +68,10 @@ fn ranking(fallback: &[u32], taken: &[u32], actions: &Labels) -> Result<Vec<u32>
     Ok(ranked)
 }
 
-/// The names of the state's columns, or else of those that a fit's table has between the state and the action.
-fn variables(header: &Header) -> Vec<String> {
-    match (header.places(Role::State), header.places(Role::Action)) {
-        (&[state], &[action]) if state < action && header.names.iter().any(|name| name == "usual_action") => header
-            .names[state + 1..action]
-            .iter()
-            .map(|name| name.strip_prefix("its_").unwrap_or(name).into())
-            .collect(),
-        _ => header.variables(),
-    }
-}
-
 /// Labels that were written from tuples of integers become those again.
 fn as_tuples(labels: Labels) -> Labels {
-    let tuple = |label: &Label| {
-        let Label::Text(text) = label else { return None };
-        let parts =
-            text.strip_prefix('(')?.strip_suffix(')')?.split(", ").map(|part| part.parse().ok().map(Label::Int));
-        Some(Label::Tuple(parts.collect::<Option<_>>()?)).filter(|tuple| tuple.to_string() == **text)
-    };
+    let is_whole = |tuple: &Label| tuple.parts().iter().all(|part| matches!(part, Label::Int(_)));
+    let tuple = |label: &Label| Label::parse_tuple(label.as_str()?).filter(is_whole);
     if labels.is_range() { labels } else { labels.iter().map(|label| tuple(&label).unwrap_or(label)).collect() }
 }
 

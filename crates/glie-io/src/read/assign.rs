@@ -6,6 +6,7 @@ use super::header::Header;
 use super::role::{DONE, NAMES, Purpose, Role, plain};
 use super::settings::TableSettings;
 use super::suspects::objection;
+use super::variables::{variable_name, variable_places};
 
 /// In place of a role, this lists the columns that have none.
 const IGNORE: &str = "ignore";
@@ -17,7 +18,8 @@ pub fn columns_by_role(
     settings: &TableSettings,
 ) -> Result<Vec<(&'static str, Vec<usize>)>> {
     let header = Header::assigned(names, purpose, settings)?;
-    Ok(header.present().map(|(role, places)| (role.name(), places.to_vec())).collect())
+    let roles = header.present().map(|(role, places)| (role.name(), places.to_vec()));
+    Ok(roles.chain([("variables", header.variable_places.clone())]).collect())
 }
 
 impl Header {
@@ -33,7 +35,8 @@ impl Header {
     /// Gives the columns their roles, whether or not the purpose has a use for them.
     fn assigned(names: Vec<String>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
         let plains: Vec<_> = names.iter().map(|name| plain(name)).collect();
-        let mut header = Self { names, places: Default::default(), purpose, is_done_flag: false };
+        let (places, variables) = Default::default();
+        let mut header = Self { names, places, purpose, is_done_flag: false, variables, variable_places: Vec::new() };
         let mut is_mapped = [false; Role::COUNT];
         for (role, columns) in settings.columns.iter().filter(|(role, _)| *role != IGNORE) {
             let Some(&(role, _)) = NAMES.iter().find(|(_, names)| plain(names[0]) == plain(role)) else {
@@ -115,9 +118,20 @@ impl Header {
 
         let roles = NAMES.iter().filter(|(role, _)| *role != Role::Date || purpose == Purpose::Log);
         let known: Vec<_> = roles.flat_map(|(_, names)| names.iter().map(|name| plain(name))).collect();
-        let unknown = (0..plains.len()).filter(|place| !taken.contains(place) && !known.contains(&plains[*place]));
+        let mut unknown: Vec<_> =
+            (0..plains.len()).filter(|at| !taken.contains(at) && !known.contains(&plains[*at])).collect();
+        if let [_] = header.places(Role::State) {
+            let (own, next) = variable_places(&header.names, &unknown, purpose);
+            header.variables = own.iter().map(|&place| variable_name(&header.names[place]).into()).collect();
+            header.variable_places = [own, next].concat();
+            unknown.retain(|place| !header.variable_places.contains(place));
+        } else {
+            header.variables = header.places(Role::State).iter().map(|&place| header.names[place].clone()).collect();
+        }
         let is_settled = |role: Role| is_mapped[role as usize] || header.has(role);
-        let mut objections = unknown.filter_map(|place| objection(&header.names[place], &header, purpose, is_settled));
+        let has_links = header.has(Role::Episode) || header.has(Role::NextState);
+        let mut objections =
+            unknown.iter().filter_map(|&at| objection(&header.names[at], purpose, has_links, is_settled));
         match objections.next().filter(|_| matches!(purpose, Purpose::Model | Purpose::Log)) {
             Some(objection) => invalid!("{objection}"),
             None => Ok(header),

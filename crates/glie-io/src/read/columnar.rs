@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Schema};
 use glie::{Error, Result};
 
 use super::batch::{Dictionaries, Filled, Filler, Place};
 use super::cell::Numbers;
 use super::header::Header;
 use super::reader::{Piece, Reader};
-use super::role::Purpose;
+use super::role::{Purpose, Role};
 use super::settings::TableSettings;
 use super::typed::{Cells, add};
 use crate::table::{Column, Table};
@@ -24,9 +24,20 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(names: impl Iterator<Item = String>, purpose: Purpose, settings: &TableSettings) -> Result<Arc<Self>> {
-        let numbers = Numbers::new(settings.decimal, b',', std::iter::empty());
-        Ok(Arc::new(Self { header: Header::new(names.collect(), purpose, settings)?, numbers }))
+    fn new(header: Header, settings: &TableSettings) -> Arc<Self> {
+        Arc::new(Self { header, numbers: Numbers::new(settings.decimal, b',', std::iter::empty()) })
+    }
+
+    pub fn of_schema(schema: &Schema, purpose: Purpose, settings: &TableSettings) -> Result<Arc<Self>> {
+        let mut header =
+            Header::new(schema.fields().iter().map(|field| field.name().clone()).collect(), purpose, settings)?;
+        if let &[state] = header.places(Role::State)
+            && let DataType::Struct(parts) = schema.field(state).data_type()
+        {
+            header.variables = parts.iter().map(|part| part.name().clone()).collect();
+            header.variables.sort();
+        }
+        Ok(Self::new(header, settings))
     }
 
     pub fn convert(&self, column: impl Fn(usize) -> Cells, first_row: u64, known: &Dictionaries) -> Result<Filled> {
@@ -40,10 +51,6 @@ impl Layout {
     }
 }
 
-pub(super) fn field_names(schema: &Schema) -> impl Iterator<Item = String> {
-    schema.fields().iter().map(|field| field.name().clone())
-}
-
 /// Arrow batches, as they arrive.
 pub(super) struct Stream {
     batches: Box<dyn RecordBatchReader + Send>,
@@ -54,12 +61,7 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn new(batches: Box<dyn RecordBatchReader + Send>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
-        Ok(Self {
-            layout: Layout::new(field_names(&batches.schema()), purpose, settings)?,
-            batches,
-            rest: None,
-            rows: 0,
-        })
+        Ok(Self { layout: Layout::of_schema(&batches.schema(), purpose, settings)?, batches, rest: None, rows: 0 })
     }
 }
 
@@ -94,10 +96,8 @@ impl Columns {
         if table.columns.iter().any(|(_, column)| column.len() != table.rows()) {
             glie::invalid!("the columns differ in length");
         }
-        Ok(Self {
-            layout: Layout::new(table.columns.iter().map(|(name, _)| name.clone()), purpose, settings)?,
-            table: Some(table),
-        })
+        let header = Header::new(table.columns.iter().map(|(name, _)| name.clone()).collect(), purpose, settings)?;
+        Ok(Self { layout: Layout::new(header, settings), table: Some(table) })
     }
 }
 

@@ -15,6 +15,10 @@ pub(crate) struct Header {
     pub purpose: Purpose,
     /// Whether the flag for endings is also true at a cut-off.
     pub is_done_flag: bool,
+    /// The names of a state's variables, if it turns out to have as many.
+    pub(super) variables: Vec<String>,
+    /// The columns that have no role, but tell those names.
+    pub(super) variable_places: Vec<usize>,
 }
 
 impl Header {
@@ -107,11 +111,5 @@ impl Header {
     /// The reward's role, or the cost's.
     pub fn payoff(&self) -> Role {
         if self.has(Role::Cost) { Role::Cost } else { Role::Reward }
-    }
-
-    /// The names of a state's variables, if it has several.
-    pub fn variables(&self) -> Vec<String> {
-        let places = self.places(Role::State);
-        places.iter().filter(|_| places.len() > 1).map(|&place| self.names[place].clone()).collect()
     }
 }

@@ -16,16 +16,18 @@ mod settings;
 mod sheet;
 mod suspects;
 mod typed;
+mod variables;
 mod workbook;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatchReader;
-use glie::{Error, Model, Monitor, Result, invalid, threads};
+use glie::{Error, Label, Model, Monitor, Result, invalid, threads};
 use rayon::prelude::*;
 
 use self::batch::{Batch, Dictionaries, Fault, Place};
+use self::dictionary::Dictionary;
 use self::input::decoded;
 use self::reader::Reader;
 use crate::table::Table;
@@ -37,6 +39,7 @@ pub(crate) use self::parquet::guarded;
 pub use self::role::Purpose;
 pub(crate) use self::role::{Role, names_a_role};
 pub use self::settings::{Decimal, TableSettings};
+pub(crate) use self::variables::variable_column;
 
 const NO_SHEETS: &str = "this is not a workbook, so it has no sheets; leave the sheet out";
 
@@ -106,6 +109,13 @@ impl OpenTable {
     /// About how many rows there are, or 0 if that is not known.
     pub fn expected_rows(&self) -> usize {
         self.reader.expected_rows()
+    }
+
+    /// The states as they were read, and the names of their variables if the table tells them.
+    pub fn states(&self, read: Dictionary) -> (Vec<Label>, Vec<String>) {
+        let (mut states, names) = (read.into_labels(), self.header.variables.clone());
+        let has_variables = variables::restore_tuples(&mut states, names.len());
+        (states, if has_variables { names } else { Vec::new() })
     }
 
     /// Puts the file's name in front of an error.

@@ -8,7 +8,7 @@ use glie::{Error, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::columnar::{Layout, field_names};
+use super::columnar::Layout;
 use super::header::Header;
 use super::input::{is_standard, open};
 use super::reader::{Piece, Reader};
@@ -50,7 +50,7 @@ impl Parquet {
             Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))
                 .unwrap_or(plain))
         })?;
-        let layout = Layout::new(field_names(metadata.schema()), purpose, settings)?;
+        let layout = Layout::of_schema(metadata.schema(), purpose, settings)?;
         Ok(Self { path: path.into(), metadata, layout, group: 0, offset: 0, rows: 0 })
     }
 }

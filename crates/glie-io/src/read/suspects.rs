@@ -1,6 +1,5 @@
 //! Columns that have no role, but whose names suggest that leaving them out would change the problem.
 
-use super::header::Header;
 use super::role::{Purpose, Role, without_unit};
 
 /// Words that add nothing to what a name suggests.
@@ -125,12 +124,12 @@ fn is_among(names: &[&str], word: &str) -> bool {
     names.contains(&word) || word.strip_suffix('s').is_some_and(|singular| names.contains(&singular))
 }
 
-/// Why the column `name` cannot be passed over, if it cannot. `is_settled` says whether a role is present, or was left
-/// out on purpose.
+/// Why the column `name` cannot be passed over, if it cannot. `has_links` says whether another column tells which rows
+/// follow each other, and `is_settled` whether a role is present, or was left out on purpose.
 pub(super) fn objection(
     name: &str,
-    header: &Header,
     purpose: Purpose,
+    has_links: bool,
     is_settled: impl Fn(Role) -> bool,
 ) -> Option<String> {
     let words = words(name);
@@ -147,7 +146,6 @@ pub(super) fn objection(
     let could_end = is_among(ENDINGS, &core)
         || (is_among(OUTCOMES, &core) && !is_settled(Role::Terminated))
         || ENDING_STEMS.iter().any(|stem| words.concat().contains(stem));
-    let has_links = header.has(Role::Episode) || header.has(Role::NextState);
     let advice = if could_end && !(is_settled(Role::Terminated) && (!is_log || is_settled(Role::Truncated))) {
         let ways = [(Role::Terminated, "an ending"), (Role::Truncated, "a cut-off by a time limit")];
         let ways = ways[..1 + usize::from(is_log)].iter().filter(|way| !is_settled(way.0));

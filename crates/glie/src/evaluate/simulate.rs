@@ -76,6 +76,7 @@ enum Source<'a> {
 /// A log that is made batch by batch, so that it need not fit in memory.
 pub struct Simulation<'a> {
     source: Source<'a>,
+    variables: Vec<String>,
     settings: SimulateSettings,
     limit: u64,
     horizon: Option<u64>,
@@ -95,7 +96,9 @@ impl<'a> Simulation<'a> {
             Simulator::new(&model)?,
             policy.in_order_of(model.variables()).weights_on(&model)?.policy,
         );
-        Self::new(Source::Model { model, simulator, policy: matched, at: 0 }, policy, limit, settings)
+        let variables = if model.bins().is_some() { Vec::new() } else { model.variables().to_vec() };
+        let source = Source::Model { model, simulator, policy: matched, at: 0 };
+        Ok(Self { variables, ..Self::new(source, policy, limit, settings)? })
     }
 
     /// Follows `policy` in an environment.
@@ -107,9 +110,10 @@ impl<'a> Simulation<'a> {
         if settings.start.is_some() {
             invalid!("start is for a model; an environment decides for itself where episodes begin");
         }
-        let (limit, follower) = (environment.traits().episode_limit, Follower::new(policy, environment)?);
+        let (traits, follower) = (environment.traits(), Follower::new(policy, environment)?);
         let (actions, world) = (environment.actions(), Box::new(environment));
-        Self::new(Source::Environment { world, actions, follower, at: None }, policy, limit, settings)
+        let source = Source::Environment { world, actions, follower, at: None };
+        Ok(Self { variables: traits.variables, ..Self::new(source, policy, traits.episode_limit, settings)? })
     }
 
     fn new(source: Source<'a>, policy: &Policy, limit: Option<u64>, settings: &SimulateSettings) -> Result<Self> {
@@ -120,8 +124,8 @@ impl<'a> Simulation<'a> {
         if limit == 0 || settings.steps == 0 {
             invalid!("steps and episode_limit must be at least 1");
         }
-        let (settings, rng) = (settings.clone(), Rng::seed_from_u64(settings.seed));
-        Ok(Self { source, settings, limit, horizon: policy.horizon(), rng, rows: 0, episode: 0, step: 0 })
+        let (settings, rng, variables) = (settings.clone(), Rng::seed_from_u64(settings.seed), Vec::new());
+        Ok(Self { source, variables, settings, limit, horizon: policy.horizon(), rng, rows: 0, episode: 0, step: 0 })
     }
 
     /// The actions that rows are numbered by.
@@ -130,6 +134,11 @@ impl<'a> Simulation<'a> {
             Source::Model { model, .. } => model.actions().clone(),
             Source::Environment { actions, .. } => actions.clone(),
         }
+    }
+
+    /// The names of the variables that make up a state, where they are known.
+    pub fn variables(&self) -> &[String] {
+        &self.variables
     }
 
     /// Whether the rewards are costs.

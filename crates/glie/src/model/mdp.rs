@@ -118,7 +118,7 @@ impl Model {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// Names the variables that make up a state, for the axes of pictures.
+    /// Names the variables that make up a state. [`Labels::kinds`] gives their types.
     pub fn with_variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { variables: names.into_iter().map(Into::into).collect(), ..self }
     }

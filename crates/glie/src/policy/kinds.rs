@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::table::{Entry, PolicyTable, checked_entries};
 use crate::approx::QFunction;
 use crate::model::Model;
-use crate::space::{Bins, Interner, Label, Labels};
+use crate::space::{Bins, Interner, Label, Labels, reordering};
 use crate::support::{Jagged, Result, invalid};
 
 /// What to do in each state: a table, or the best action of a function.
@@ -151,15 +151,8 @@ impl Policy {
 
     /// The policy for a problem whose variables are `names`, if those are its own in another order.
     pub(crate) fn in_order_of(&self, names: &[String]) -> Self {
-        let places: Option<Vec<_>> =
-            names.iter().map(|name| self.variables.iter().position(|own| own == name)).collect();
-        let is_shuffled = |places: &Vec<usize>| places.len() == self.variables.len() && !places.is_sorted();
-        let Some(places) = places.filter(is_shuffled).filter(|_| self.is_plain_table()) else {
+        let Some(reordered) = reordering(&self.variables, names).filter(|_| self.is_plain_table()) else {
             return self.clone();
-        };
-        let reordered = |state: Label| match state.parts().len() == places.len() {
-            true => Label::Tuple(places.iter().map(|&place| state.parts()[place].clone()).collect()),
-            false => state,
         };
         self.clone().with_variables(names).changed(|table| table.states = table.states.iter().map(reordered).collect())
     }

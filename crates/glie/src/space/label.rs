@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// The name of a state or an action.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,6 +50,13 @@ impl Label {
         }
     }
 
+    /// The tuple that prints as `text`, if there is one.
+    pub fn parse_tuple(text: &str) -> Option<Self> {
+        parse_front(text, 0)
+            .map(|front| front.0)
+            .filter(|label| matches!(label, Self::Tuple(_)) && label.to_string() == text)
+    }
+
     /// The order that people expect: numbers by size, text by letter, and tuples part by part.
     pub fn natural_order(&self, other: &Self) -> std::cmp::Ordering {
         match (self, other) {
@@ -59,6 +67,30 @@ impl Label {
             }
             _ => self.cmp(other),
         }
+    }
+}
+
+/// The label that is printed at the front of `text`, inside so many tuples, and the text after it.
+fn parse_front(text: &str, depth: usize) -> Option<(Label, &str)> {
+    if text.starts_with('"') {
+        let mut quoted = serde_json::Deserializer::from_str(text).into_iter::<String>();
+        return Some((quoted.next()?.ok()?.into(), &text[quoted.byte_offset()..]));
+    }
+    let Some(mut rest) = text.strip_prefix('(').filter(|_| depth < 32) else {
+        let (word, rest) = text.split_at(text.find([',', ')'])?);
+        let numbers = [
+            word.parse().ok().map(Label::Int),
+            word.parse::<f64>().ok().filter(|real| real.is_finite()).map(Label::from),
+        ];
+        let mut typed = numbers.into_iter().flatten().chain([true.into(), false.into(), Label::Nothing]);
+        return Some((typed.find(|label| label.to_string() == word).unwrap_or_else(|| word.into()), rest));
+    };
+    let mut parts = Vec::new();
+    loop {
+        let (part, after) = parse_front(rest, depth + 1)?;
+        parts.push(part);
+        let Some(more) = after.strip_prefix(", ") else { return Some((parts.into(), after.strip_prefix(')')?)) };
+        rest = more;
     }
 }
 
@@ -83,7 +115,12 @@ impl fmt::Display for Label {
             Self::Tuple(parts) => {
                 out.write_str("(")?;
                 for (index, part) in parts.iter().enumerate() {
-                    write!(out, "{}{part}", if index == 0 { "" } else { ", " })?;
+                    out.write_str(if index == 0 { "" } else { ", " })?;
+                    match part {
+                        // Without quotes, the tuple could not be read back.
+                        Self::Text(text) if text.contains([',', '(', ')', '"']) => write!(out, "{}", json!(text))?,
+                        _ => write!(out, "{part}")?,
+                    }
                 }
                 out.write_str(")")
             }
@@ -147,5 +184,27 @@ impl<A: Into<Label>> From<Vec<A>> for Label {
 impl<A: Into<Label>, const N: usize> From<[A; N]> for Label {
     fn from(parts: [A; N]) -> Self {
         Self::Tuple(parts.map(Into::into).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Label;
+
+    fn label() -> impl Strategy<Value = Label> {
+        let number = prop_oneof![any::<i64>().prop_map(Label::from), (-1e20..1e20).prop_map(Label::from)];
+        let single =
+            prop_oneof![number, any::<bool>().prop_map(Label::from), r#"[a-c ,()"\\']{0,5}"#.prop_map(Label::from)];
+        single.prop_recursive(2, 8, 3, |part| prop::collection::vec(part, 1..4).prop_map(Label::from))
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(512))]
+        #[test]
+        fn a_printed_tuple_reads_back_as_itself(tuple in prop::collection::vec(label(), 1..4).prop_map(Label::from)) {
+            prop_assert_eq!(Label::parse_tuple(&tuple.to_string()), Some(tuple));
+        }
     }
 }

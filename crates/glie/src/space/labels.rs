@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::{HashMap, HashSet, HashSetExt};
 
 use super::label::Label;
-use super::spelling::{Kind, spelling, unrounded};
+use super::spelling::{spelling, unrounded};
+use super::variables::VariableKind;
 use crate::support::{Error, Result, invalid};
 
 /// Labels in a fixed order, which whoever collects them must keep distinct. Cloning shares them.
@@ -22,7 +23,7 @@ pub(super) struct Listed {
     pub(super) exact: OnceLock<HashMap<Label, u32>>,
     pub(super) by_spelling: OnceLock<HashMap<String, Option<u32>>>,
     /// The kind of each variable, if all the labels have the same number of them.
-    pub(super) kinds: OnceLock<Option<Vec<Kind>>>,
+    pub(super) kinds: OnceLock<Option<Vec<VariableKind>>>,
 }
 
 impl Labels {
@@ -78,19 +79,27 @@ impl Labels {
         found.or_else(|| exact.get(&unrounded(label)?).copied()).map(|index| index as usize)
     }
 
+    /// The kind of each variable, over the states that have `count` of them. There are none if no state has.
+    pub fn kinds(&self, count: usize) -> Vec<VariableKind> {
+        let states = self.iter().take(if self.is_range() { 1 } else { self.len });
+        let own =
+            |state: Label| (state.parts().len() == count).then(|| state.parts().iter().map(VariableKind::of).collect());
+        states.filter_map(own).reduce(widest).unwrap_or_default()
+    }
+
     /// Whether `label` has as many variables as all of these, and numbers where they all have those.
     pub(crate) fn could_hold(&self, label: &Label) -> bool {
-        let widen = |all: Option<Vec<Kind>>, own: Option<Vec<Kind>>| {
+        let widen = |all: Option<Vec<VariableKind>>, own: Option<Vec<VariableKind>>| {
             let (all, own) = all.zip(own).filter(|(all, own)| all.len() == own.len())?;
-            Some(all.into_iter().zip(own).map(|(all, own)| all.max(own)).collect())
+            Some(widest(all, own))
         };
-        let kinds = self.listed.as_ref().map_or(Some(&[Kind::Whole][..]), |listed| {
+        let kinds = self.listed.as_ref().map_or(Some(&[VariableKind::Integer][..]), |listed| {
             listed
                 .kinds
-                .get_or_init(|| listed.labels.iter().map(|label| Some(Kind::of(label))).reduce(widen)?)
+                .get_or_init(|| listed.labels.iter().map(|label| Some(VariableKind::as_spelt(label))).reduce(widen)?)
                 .as_deref()
         });
-        let own = Kind::of(label);
+        let own = VariableKind::as_spelt(label);
         kinds.is_none_or(|kinds| kinds.len() == own.len() && kinds.iter().zip(own).all(|(&all, own)| own <= all))
     }
 
@@ -120,6 +129,11 @@ impl Labels {
         }
         self.iter().map(|label| other.find(&label).map(|index| index as u32)).collect()
     }
+}
+
+fn widest(mut all: Vec<VariableKind>, own: Vec<VariableKind>) -> Vec<VariableKind> {
+    all.iter_mut().zip(own).for_each(|(all, own)| *all = own.max(*all));
+    all
 }
 
 impl PartialEq for Labels {

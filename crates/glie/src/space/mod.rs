@@ -8,6 +8,7 @@ mod saved;
 mod spelling;
 pub mod typing;
 pub mod typos;
+mod variables;
 
 pub use self::bins::{BinSettings, Bins, Cut};
 pub(crate) use self::bins::{ensure_width, range_of};
@@ -17,3 +18,5 @@ pub(crate) use self::labels::{Interner, State, distinct, named_state};
 pub use self::observation::{Observation, Point};
 pub(crate) use self::typing::settle;
 pub(crate) use self::typos::folded;
+pub use self::variables::VariableKind;
+pub(crate) use self::variables::reordering;

@@ -73,26 +73,6 @@ pub(crate) fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// What all the values of one variable are, from the narrowest kind to the widest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    Whole,
-    Number,
-    Any,
-}
-
-impl Kind {
-    /// The kind of each single value in a label.
-    pub fn of(label: &Label) -> Vec<Self> {
-        let kind = |part: String| match part.parse::<f64>() {
-            Ok(number) if number.fract() == 0.0 => Self::Whole,
-            Ok(number) if number.is_finite() => Self::Number,
-            _ => Self::Any,
-        };
-        parts(label).into_iter().map(kind).collect()
-    }
-}
-
 /// The number that `label` was rounded from, if it is one of single precision.
 pub(crate) fn unrounded(label: &Label) -> Option<Label> {
     let number = label.number().filter(|number| number.fract() != 0.0 && f64::from(*number as f32) == *number)?;

@@ -20,6 +20,12 @@ fn whole(label: &Label) -> Option<i64> {
     }
 }
 
+fn real(label: &Label) -> Option<f64> {
+    let Some(text) = label.as_str() else { return label.number().filter(|number| number.abs() < 9e15) };
+    let prints_so = |number: &f64| number.to_string() == text || format!("{number:?}") == text;
+    text.parse().ok().filter(|number: &f64| number.is_finite() && prints_so(number))
+}
+
 /// Whether a label is a whole number written with a needless `0` or `+`, which may be part of its name.
 fn is_padded(label: &Label) -> bool {
     let digits = label.as_str().and_then(|text| text.trim_start_matches(['-', '\u{2212}']).split('.').next());
@@ -31,6 +37,8 @@ struct Variable {
     /// All are whole numbers, and no two ways of padding one, such as `0` and `00`, would merge.
     is_whole: bool,
     is_boolean: bool,
+    /// All are numbers, written as they print. A state of one variable keeps such text as it is.
+    is_real: bool,
     /// The values that came typed, by how they print. The same values read as text must join them.
     typed: HashMap<String, Label>,
     /// Numbers that were rounded to single precision, each with the number as it stands elsewhere.
@@ -57,15 +65,19 @@ impl Variable {
         let is_boolean = !is_whole
             && values.clone().all(|value| flag(value).is_some() || is_bit(value))
             && (!is_alone || !typed.is_empty() || values.clone().any(is_bit));
+        let is_real = !is_alone && !is_whole && values.clone().all(|value| real(value).is_some());
         let mut rounded: HashMap<_, _> = values.clone().filter_map(|value| Some((unrounded(value)?, value))).collect();
         rounded.retain(|unrounded, value| unrounded != *value);
         let unrounded = values.filter_map(|value| Some((Label::clone(rounded.get(value)?), value.clone()))).collect();
-        Self { is_whole, is_boolean, typed, unrounded }
+        Self { is_whole, is_boolean, is_real, typed, unrounded }
     }
 
     fn typed(&self, value: &Label) -> Label {
         if self.is_boolean {
             return Label::Bool(flag(value).unwrap_or(whole(value) == Some(1)));
+        }
+        if let Some(number) = real(value).filter(|_| self.is_real && !matches!(value, Label::Float(_))) {
+            return number.into();
         }
         let known = || value.as_str().map_or(self.unrounded.get(value), |text| self.typed.get(text)).unwrap_or(value);
         whole(value).filter(|_| self.is_whole).map_or_else(|| known().clone(), Label::Int)

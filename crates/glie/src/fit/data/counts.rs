@@ -9,7 +9,7 @@ use super::excerpt::{Excerpt, Record};
 use super::groups::{GROUPS, effective_groups};
 use super::recorder::Recorder;
 use super::tally::{Key, Tally, consolidate, renumbered};
-use crate::space::{Interner, Label};
+use crate::space::{Interner, Label, reordering};
 use crate::support::{Result, Rng, invalid};
 
 /// Smaller logs can be equal by chance.
@@ -105,7 +105,7 @@ impl Counts {
     }
 
     /// Adds the counts of other episodes.
-    pub fn merge(&mut self, other: Counts) -> Result<()> {
+    pub fn merge(&mut self, mut other: Counts) -> Result<()> {
         if self.rows() == 0 {
             *self = other;
             return Ok(());
@@ -115,6 +115,11 @@ impl Counts {
         }
         if self.is_cost != other.is_cost {
             invalid!("one log has costs and another has rewards; give all of them the same column");
+        }
+        if let Some(reordered) = reordering(&other.variables, &self.variables) {
+            other.states = other.states.into_iter().map(reordered).collect();
+        } else if self.variables.is_empty() {
+            self.variables = other.variables;
         }
         let unite = |mine: &mut Vec<Label>, theirs: &[Label]| {
             let mut all: Interner = mine.drain(..).collect();
