@@ -4,9 +4,9 @@ use std::path::Path;
 
 use glie::model::Rows;
 use glie::problems::{Problem, from_map};
-use glie::typing::settle;
+use glie::typing::renumber;
 use glie::typos::case_slip;
-use glie::{Error, Label, Labels, Model, Monitor, Result, limits, threads};
+use glie::{Error, Labels, Model, Monitor, Result, limits};
 
 use crate::read::{
     OpenTable, Places, Purpose, Role, Source, TableSettings, can_peek, first_bytes, foreign, in_file, is_standard,
@@ -58,35 +58,6 @@ pub fn read_model(source: Source, settings: &TableSettings, monitor: &mut Monito
         model = model.with_name(&name.to_string_lossy());
     }
     Ok(if payoff == Role::Cost { model.into_costs() } else { model })
-}
-
-/// Puts the labels in their lasting order: integers by size, and others as the first of `columns` meets them.
-pub(crate) fn renumber(raw: Vec<Label>, columns: &mut [&mut Vec<u32>]) -> Labels {
-    let (mut rank, mut met) = (vec![Model::END; raw.len()], Vec::with_capacity(raw.len()));
-    if raw.iter().all(|label| matches!(label, Label::Int(_))) {
-        (rank, met) = ((0..raw.len() as u32).collect(), raw);
-    } else {
-        for codes in columns.iter().flat_map(|column| column.chunks(1 << 12)) {
-            for &code in if met.len() < raw.len() { codes } else { &[] } {
-                if rank.get(code as usize) == Some(&Model::END) {
-                    rank[code as usize] = met.len() as u32;
-                    met.push(raw[code as usize].clone());
-                }
-            }
-        }
-    }
-    let (labels, places) = settle(&met, false);
-    let codes: Vec<_> = rank.iter().map(|&rank| places.get(rank as usize).copied().unwrap_or(Model::END)).collect();
-    if codes.iter().copied().eq(0..codes.len() as u32) {
-        return labels;
-    }
-    for column in columns {
-        let size = column.len();
-        threads::fill(column, size, |_, part| {
-            part.iter_mut().for_each(|code| *code = codes.get(*code as usize).copied().unwrap_or(Model::END));
-        });
-    }
-    labels
 }
 
 /// Refuses the typos that would otherwise change the model in silence.

@@ -1,9 +1,9 @@
 //! A policy from any table of states and actions.
 
 use glie::policy::Entry;
+use glie::typing::renumber;
 use glie::{Error, Label, Labels, Model, Monitor, Policy, Result};
 
-use crate::model::renumber;
 use crate::read::{OpenTable, Places, Purpose, Role, Source, TableSettings};
 
 pub(super) fn read(source: Source, settings: &TableSettings) -> Result<Policy> {

@@ -362,6 +362,6 @@ impl Model {
     /// For a model that somebody typed: notes on labels that look like slips.
     pub fn doubts(&self) -> Vec<String> {
         let rows_into = |state| self.transitions().filter(|row| row.next == Some(state)).count();
-        typos::doubts(self.states(), self.actions(), |state| !self.dynamics().pairs(state).is_empty(), rows_into)
+        typos::warnings(self.states(), self.actions(), |state| !self.dynamics().pairs(state).is_empty(), rows_into)
     }
 }

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use super::mdp::Model;
 use super::rows::Rows;
-use crate::space::{Interner, Label, Labels, distinct, settle};
+use crate::space::{Interner, Label, Labels, distinct, renumber};
 use crate::support::{Error, Monitor, Result, invalid, limits, text};
 
 /// A problem given by its rules, not as a table.
@@ -149,7 +149,7 @@ impl Model {
                 monitor.check()?;
             }
         }
-        let (Listing { states, actions, mut rows, rules }, mut start) = (listing, [0]);
+        let (Listing { states, actions, mut rows, rules }, mut start) = (listing, vec![0]);
         let states = in_order(distinct("states", states)?, &mut [&mut rows.state, &mut rows.next, &mut start]);
         let actions = in_order(distinct("actions", actions)?, &mut [&mut rows.action]);
         states.ensure_told_apart("states")?;
@@ -161,11 +161,6 @@ impl Model {
 }
 
 /// Sorts labels that are all integers, so that `values[3]` is the value of state 3, and renumbers `columns` to match.
-fn in_order(met: Vec<Label>, columns: &mut [&mut [u32]]) -> Labels {
-    if !met.iter().all(|label| matches!(label, Label::Int(_))) {
-        return met.into_iter().collect();
-    }
-    let (labels, places) = settle(&met, true);
-    columns.iter_mut().flat_map(|column| column.iter_mut()).for_each(|code| *code = places[*code as usize]);
-    labels
+fn in_order(met: Vec<Label>, columns: &mut [&mut Vec<u32>]) -> Labels {
+    if met.iter().all(|label| matches!(label, Label::Int(_))) { renumber(met, columns) } else { Labels::from_iter(met) }
 }

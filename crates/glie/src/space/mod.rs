@@ -16,7 +16,7 @@ pub use self::label::Label;
 pub use self::labels::Labels;
 pub(crate) use self::labels::{Interner, State, distinct, named_state};
 pub use self::observation::{Observation, Point};
-pub(crate) use self::typing::settle;
+pub(crate) use self::typing::{renumber, settle};
 pub(crate) use self::typos::folded;
 pub use self::variables::VariableKind;
 pub(crate) use self::variables::reordering;

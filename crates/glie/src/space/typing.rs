@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::label::Label;
 use super::labels::{Interner, Labels};
 use super::spelling::{boolean, spelling, unrounded};
+use crate::support::{NONE, threads};
 
 fn whole(label: &Label) -> Option<i64> {
     match label {
@@ -125,4 +126,34 @@ pub fn settle(raw: &[Label], sort: bool) -> (Labels, Vec<u32>) {
         places[index] = distinct.len() as u32 - 1;
     }
     (distinct.into_iter().collect(), places)
+}
+
+/// [Settles](settle) the labels, with those that are not numbers in the order that `columns` meet them, and renumbers
+/// `columns` to match.
+pub fn renumber(raw: Vec<Label>, columns: &mut [&mut Vec<u32>]) -> Labels {
+    let (mut rank, mut met) = (vec![NONE; raw.len()], Vec::with_capacity(raw.len()));
+    if raw.iter().all(|label| matches!(label, Label::Int(_))) {
+        (rank, met) = ((0..raw.len() as u32).collect(), raw);
+    } else {
+        for codes in columns.iter().flat_map(|column| column.chunks(1 << 12)) {
+            for &code in if met.len() < raw.len() { codes } else { &[] } {
+                if rank.get(code as usize) == Some(&NONE) {
+                    rank[code as usize] = met.len() as u32;
+                    met.push(raw[code as usize].clone());
+                }
+            }
+        }
+    }
+    let (labels, places) = settle(&met, false);
+    let codes: Vec<_> = rank.iter().map(|&rank| places.get(rank as usize).copied().unwrap_or(NONE)).collect();
+    if codes.iter().copied().eq(0..codes.len() as u32) {
+        return labels;
+    }
+    for column in columns {
+        let size = column.len();
+        threads::fill(column, size, |_, part| {
+            part.iter_mut().for_each(|code| *code = codes.get(*code as usize).copied().unwrap_or(NONE));
+        });
+    }
+    labels
 }

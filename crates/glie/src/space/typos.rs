@@ -56,7 +56,7 @@ pub(crate) fn folded(label: &Label) -> String {
 }
 
 /// Notes on labels that could be meant as they are, but are more likely slips.
-pub(crate) fn doubts(
+pub(crate) fn warnings(
     states: &Labels,
     actions: &Labels,
     has_rows: impl Fn(usize) -> bool,
