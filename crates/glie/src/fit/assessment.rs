@@ -2,8 +2,7 @@
 
 use super::choice::PolicyChooser;
 use super::estimate::Estimator;
-use super::given;
-use super::given::Agreement;
+use super::given::{self, Agreement};
 use super::margins::Margins;
 use super::planning::{Planner, Staged, StagedPolicy, Valuation};
 use super::settings::{Baseline, FitMethod, FitSettings};
@@ -15,6 +14,15 @@ use crate::support::{Monitor, Result};
 pub(super) struct Bounded {
     pub value: f64,
     pub interval: (f64, f64),
+}
+
+impl Bounded {
+    /// In the user's sign.
+    pub fn signed(self, planner: &Planner) -> Self {
+        let [value, low, high] =
+            [self.value, self.interval.0, self.interval.1].map(|own| planner.model.sign * own + 0.0);
+        Self { value, interval: (low.min(high), low.max(high)) }
+    }
 }
 
 pub(super) struct Assessment {
@@ -48,7 +56,7 @@ impl Assessment {
         monitor.check()?;
         let chooser = PolicyChooser::new(planner, &estimator.logged, settings.worst_loss);
         let plan = match given {
-            Some(policy) => given::plan_of(policy, planner)?,
+            Some(policy) => given::plan_of(policy, planner),
             None => chooser.choose(all, settings.method, monitor),
         };
         let (claim, claimed) = estimator.plug_in(&plan, monitor);
@@ -56,7 +64,7 @@ impl Assessment {
         let baseline_plan = match &settings.baseline {
             Baseline::Logged => estimator.behaviour.clone(),
             Baseline::Usual => given::usual_plan(planner),
-            Baseline::Policy(policy) => given::plan_of(&policy.in_order_of(&model.log.counts.variables), planner)?,
+            Baseline::Policy(policy) => given::plan_of(policy, planner),
         };
         let (baseline, baseline_values) = match settings.baseline {
             Baseline::Logged => (logged.clone(), estimator.logged.clone()),

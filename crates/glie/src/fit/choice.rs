@@ -22,13 +22,10 @@ impl<'a> PolicyChooser<'a> {
     /// The floor is the worst outcome that the log shows from the start on. But one outlier should only count against its
     /// own state, so no other falls further below its value than twice what the median row's state has shown.
     pub fn new(planner: &'a Planner, logged: &Staged, worst_loss: Option<f64>) -> Self {
-        let (model, data, states) = (planner.model, &planner.model.logged, 0..planner.model.states());
+        let (model, states) = (planner.model, 0..planner.model.states());
         let floors = planner.staged(Vec::new(), |left, _| {
             let (values, later) = (logged.at(left), logged.at(left - 1));
-            let target = |at: usize| {
-                let [low, high] = data.tallies[at].extremes.map(|reward| model.sign * reward);
-                low.min(high) + planner.discount * later[model.next[at] as usize]
-            };
+            let target = |at: usize| planner.target_range(at, later).low;
             let own: Vec<_> = states
                 .clone()
                 .map(|state| model.outcomes_from(state).map(target).fold(values[state], f64::min))

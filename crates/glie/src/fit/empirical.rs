@@ -5,8 +5,7 @@
 use std::ops::Range;
 
 use super::data::{CUT, GROUPS, Tally, UNMARKED};
-use super::log::Log;
-use super::stops::Reading;
+use super::log::{Log, Reading};
 use crate::model::{Model, Rows};
 use crate::support::{Jagged, NONE, Result, invalid, span};
 

@@ -277,10 +277,8 @@ fn ranges<'a>(
         (0..model.states()).filter(|&state| is_reachable[state]).flat_map(|state| model.outcomes_from(state)).collect();
     let [going, ending] = [false, true].map(|ends| {
         let own = outcomes.iter().filter(|&&at| (model.next[at] as usize == model.states()) == ends);
-        own.flat_map(|&at| model.logged.tallies[at].extremes.map(|reward| model.sign * reward))
-            .chain(worst_loss.map(|loss| -loss))
-            .chain([0.0])
-            .fold(Extent::EMPTY, Extent::with)
+        let stated = Extent::ZERO.with(-worst_loss.unwrap_or(0.0));
+        own.map(|&at| model.logged.tallies[at].extent(model.sign)).fold(stated, Extent::merge)
     });
     let episodes = model.log.counts.episodes;
     (0..=planner.horizon.unwrap_or(0)).map(move |left| {

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::empirical::{Empirical, Subsample};
+use super::log::Log;
 use super::planning::{Planner, Staged, StagedPolicy, likeliest};
 use crate::model::Model;
 use crate::policy::{Entry, Policy};
@@ -11,21 +12,9 @@ use crate::support::{Result, counted, invalid};
 
 /// The policy's chance of each pair in the log. Where it has no entry it takes its fallback, or if it has none, each of the
 /// state's logged actions alike.
-pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> Result<StagedPolicy> {
+pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> StagedPolicy {
     let (model, log) = (planner.model, planner.model.log);
-    if !policy.is_plain_table() {
-        invalid!("a log can judge a policy over its own states, but not one over bins or tiles");
-    }
-    if policy.changes_with_time() && planner.horizon.is_none() {
-        invalid!("the policy depends on the steps left; give its horizon with --horizon N");
-    }
     let (states, actions) = (log.states.positions_in(policy.states()), policy.actions().positions_in(&log.actions));
-    if !policy.is_empty() && states.iter().all(Option::is_none) {
-        let (own, logged) = (policy.states().get(0), log.states.get(0));
-        invalid!(
-            "none of the policy's states is in the log: its states look like '{own}', and the log's like '{logged}'"
-        );
-    }
     let fallback = Vec::from_iter(policy.fallback().first().map(|&action| Entry::sure(action as usize)));
     let weigh = |left: usize| {
         let mut weights = vec![0.0; model.action.len()];
@@ -43,7 +32,7 @@ pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> Result<StagedPolicy
         }
         weights
     };
-    Ok(planner.staged(weigh(1), |left, _| weigh(left)))
+    planner.staged(weigh(1), |left, _| weigh(left))
 }
 
 /// The action that the log took most often in each state.
@@ -102,20 +91,31 @@ impl Agreement {
     }
 }
 
-/// Notes on the labels that the policy and the log do not share. One that is only spelt otherwise is refused.
-pub(super) fn mismatches(policy: &Policy, name: &str, model: &Empirical) -> Result<Vec<String>> {
-    let log = model.log;
+/// Refuses a policy that the log cannot evaluate, and returns notes on the labels that the two do not share.
+pub(super) fn check(policy: &Policy, name: &str, log: &Log, horizon: Option<u64>) -> Result<Vec<String>> {
+    if !policy.is_plain_table() {
+        invalid!("a log can evaluate a policy over its own states, but not one over bins or tiles");
+    }
+    if policy.changes_with_time() && horizon.is_none() {
+        invalid!("the policy depends on the steps left; give its horizon with --horizon N");
+    }
+    let states = log.states.positions_in(policy.states());
+    if !policy.is_empty() && states.iter().all(Option::is_none) {
+        let (own, logged) = (policy.states().get(0), log.states.get(0));
+        invalid!(
+            "none of the policy's states is in the log: its states look like '{own}', and the log's like '{logged}'"
+        );
+    }
     let listed = (0..policy.states().len()).filter(|&state| !policy.entries(state).is_empty());
     let mut is_used = vec![false; policy.actions().len()];
     listed.clone().flat_map(|state| policy.entries(state)).for_each(|entry| is_used[entry.action as usize] = true);
     let used = policy.actions().iter().zip(is_used).filter_map(|(action, is_used)| is_used.then_some(action));
     let unknown_states = unknown("state", listed.map(|state| policy.states().get(state)), &log.states)?;
     let unknown_actions = unknown("action", used, &log.actions)?;
-    let is_unlisted = |(state, own): &(usize, Option<u32>)| {
-        model.pairs(*state).len() > 1 && own.is_none_or(|own| policy.entries(own as usize).is_empty())
-    };
-    let unlisted = log.states.positions_in(policy.states()).into_iter().enumerate().filter(is_unlisted);
-    let unlisted: Vec<_> = unlisted.map(|(state, _)| log.states.get(state)).collect();
+    let choices = log.tallies.chunk_by(|a, b| a.0[0] == b.0[0]).filter(|own| own[0].0[1] != own[own.len() - 1].0[1]);
+    let is_unlisted = |&state: &usize| states[state].is_none_or(|own| policy.entries(own as usize).is_empty());
+    let unlisted: Vec<_> =
+        choices.map(|own| own[0].0[0] as usize).filter(is_unlisted).map(|state| log.states.get(state)).collect();
 
     let some = |labels: &[Label], kind: &str| {
         let which = if labels.len() > 1 { ", such as" } else { "," };

@@ -4,6 +4,7 @@ use super::data::GROUPS;
 use super::empirical::{Data, Empirical, Subsample};
 use super::interval::Errors;
 use super::planning::{Planner, StagedPolicy, Valuation};
+use crate::support::Extent;
 
 /// A plan's value is `constant`, plus for each pair the mean over its rows of `weight * r + continuation`.
 #[derive(Clone)]
@@ -173,23 +174,23 @@ impl Influence {
         let (model, mut errors) = (planner.model, Errors { groups: self.groups, ..Errors::default() });
         let spreads = spreads(planner, values);
         let mut of_state = |state: usize| {
-            let (before, spread) = (errors.squares + errors.second_order, spreads[state]);
+            let (before, (range, variance)) = (errors.squares + errors.second_order, spreads[state]);
             for pair in model.pairs(state).filter(|&pair| self.weight[pair] != 0.0 || self.weight_variance[pair] > 0.0)
             {
-                let mut own = Spread::NONE;
+                let mut own = Extent::EMPTY;
                 for at in model.outcomes(pair) {
                     errors.squares += self.rows[at].squares(model, at);
                     errors.cubes += self.rows[at].cubes(model, at);
                     model.logged.tallies[at].accumulate(self.rows[at].slope.abs(), 0.0, &mut errors.weights);
-                    own = own.with(planner, values, at);
+                    own = own.merge(planner.target_range(at, values));
                 }
                 // The scatter of n rows about their own mean has only n - 1 degrees of freedom. The last is filled in with
                 // the variance of the state, which also covers a pair whose few rows all came out alike.
                 let tries = model.data().all.tries[pair].max(1.0);
                 let squared_weight = self.weight[pair].powi(2) + self.weight_variance[pair];
-                errors.second_order += self.second_order[pair] + squared_weight * spread.variance / tries.powi(2);
+                errors.second_order += self.second_order[pair] + squared_weight * variance / tries.powi(2);
                 let beyond =
-                    [own.low - spread.low, spread.high - own.high].map(|gap| gap * self.weight[pair].abs() / tries);
+                    [own.low - range.low, range.high - own.high].map(|gap| gap * self.weight[pair].abs() / tries);
                 let flip = usize::from(self.weight[pair] < 0.0);
                 errors.unseen = [0, 1].map(|side| errors.unseen[side].max(beyond[side ^ flip]));
             }
@@ -203,27 +204,8 @@ impl Influence {
     }
 }
 
-/// How r + γV(s') varies over some rows.
-#[derive(Clone, Copy)]
-struct Spread {
-    low: f64,
-    high: f64,
-    variance: f64,
-}
-
-impl Spread {
-    const NONE: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, variance: 0.0 };
-
-    #[inline]
-    fn with(self, planner: &Planner, values: &[f64], at: usize) -> Self {
-        let (model, later) = (planner.model, planner.discount * values[planner.model.next[at] as usize]);
-        let [a, b] = model.logged.tallies[at].extremes.map(|reward| model.sign * reward + later);
-        Self { low: self.low.min(a).min(b), high: self.high.max(a).max(b), ..self }
-    }
-}
-
-/// For each state, over all its actions. Its variance in turn has one degree of freedom from the log as a whole.
-fn spreads(planner: &Planner, values: &[f64]) -> Vec<Spread> {
+/// The range and the variance of r + γV(s') in each state. The variance has one degree of freedom from the whole log.
+fn spreads(planner: &Planner, values: &[f64]) -> Vec<(Extent, f64)> {
     let (model, data) = (planner.model, &planner.model.logged);
     let target = |at: usize| data.all.reward[at] + planner.discount * values[model.next[at] as usize];
     let scatter = |state: usize| {
@@ -236,8 +218,9 @@ fn spreads(planner: &Planner, values: &[f64]) -> Vec<Spread> {
     let (total, freedom) =
         scatters.iter().fold((0.0, 0.0), |sums, (scatter, rows)| (sums.0 + scatter, sums.1 + rows - 1.0));
     let spread = |(state, (scatter, rows)): (usize, &(f64, f64))| {
-        let range = model.outcomes_from(state).fold(Spread::NONE, |spread, at| spread.with(planner, values, at));
-        Spread { variance: (scatter + total / f64::max(freedom, 1.0)) / rows, ..range }
+        let range =
+            model.outcomes_from(state).map(|at| planner.target_range(at, values)).fold(Extent::EMPTY, Extent::merge);
+        (range, (scatter + total / f64::max(freedom, 1.0)) / rows)
     };
     scatters.iter().enumerate().map(spread).collect()
 }

@@ -8,6 +8,9 @@ use crate::support::{NONE, Result, invalid, percent};
 const TELLING_ROWS: f64 = 100.0;
 const MOST_SINGLE_ROWS: f64 = 0.9;
 
+/// For each of the log's tallies, whether it is a stop that is taken for an ending.
+pub(super) type Reading = Vec<bool>;
+
 pub(super) struct Log<'a> {
     pub counts: &'a Counts,
     pub states: Labels,
@@ -77,9 +80,9 @@ impl<'a> Log<'a> {
         })
     }
 
-    /// What looks like a slip in the log.
-    pub fn doubts(&self) -> Vec<String> {
-        let mut notes = typos::doubts(
+    /// Notes on what looks like a mistake in the log.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut notes = typos::warnings(
             &self.states,
             &self.actions,
             |state| self.left[state] > 0.0,

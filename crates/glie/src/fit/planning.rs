@@ -4,7 +4,7 @@ use super::empirical::{Empirical, Subsample};
 use crate::model::Dynamics;
 use crate::policy::{Entry, Policy};
 use crate::solve::{MarkovChain, best_pairs};
-use crate::support::{Monitor, NONE, dot};
+use crate::support::{Extent, Monitor, NONE, dot};
 
 /// Thin counts can show a loop with no way out where the truth has one. At discount 1 this much keeps values finite.
 const HIGHEST_DISCOUNT: f64 = 1.0 - 1e-10;
@@ -94,6 +94,14 @@ impl<'a> Planner<'a> {
 
     pub fn at_start(&self, values: &[f64]) -> f64 {
         self.model.log.start.iter().zip(values).map(|(chance, value)| chance * value).sum()
+    }
+
+    /// The range of r + γV(s') over the rows of an outcome.
+    #[inline]
+    pub fn target_range(&self, at: usize, values: &[f64]) -> Extent {
+        let Extent { low, high } = self.model.logged.tallies[at].extent(self.model.sign);
+        let later = self.discount * values[self.model.next[at] as usize];
+        Extent { low: low + later, high: high + later }
     }
 
     /// The plan that takes each pair as often as `sample` does.

@@ -1,18 +1,17 @@
 //! Where a log just stops, with no word on whether the episode ended or was cut off.
 
+use super::assessment::Bounded;
 use super::data::UNMARKED;
-use super::log::Log;
+use super::log::{Log, Reading};
+use super::result::Fit;
 use super::settings::DeadEnds;
-use crate::support::NONE;
+use crate::support::{NONE, text};
 
 /// Stops in one place are endings if cut-offs would fall so with less than this chance.
 const SIGNIFICANCE: f64 = 1e-4;
 /// Or if there are this many such stops, and next to none in places where episodes can also go on.
 const MANY_STOPS: f64 = 10.0;
 const NEXT_TO_NONE: f64 = 0.02;
-
-/// For each of the log's tallies, whether it is a stop that is taken for an ending.
-pub(super) type Reading = Vec<bool>;
 
 pub(super) struct Stops {
     pub rows: f64,
@@ -65,5 +64,37 @@ impl Stops {
         let is_clear = is_clear || (rows >= MANY_STOPS && rows - rows_of(&reading) <= NEXT_TO_NONE * rows);
         let other = if is_clear || reading == all { none } else { all };
         Self { rows, reading, other: Some(other), is_clear }
+    }
+
+    /// Says if the other reading of the stops gives another `[value, improvement]`, and widens the intervals to hold that one too unless the
+    /// log makes the reading clear.
+    pub fn allow_for(&self, fit: &mut Fit, other: Option<[Bounded; 2]>) {
+        let width = fit.interval.1 - fit.interval.0;
+        if other.is_some_and(|[other, _]| (other.value - fit.value).abs() <= 0.05 * width) {
+            return;
+        }
+        let has_endings = |reading: &Reading| reading.contains(&true);
+        let (taken, rejected) = match (has_endings(&self.reading), self.other.as_ref().is_some_and(has_endings)) {
+            (true, true) => ("endings where episodes always stop, and elsewhere as cut off", "all endings"),
+            (true, false) => ("endings", "cut off"),
+            (false, _) => ("cut off", "endings"),
+        };
+        let times = text::counted(self.rows as u64, "time");
+        let mut note = format!(
+            "The log marks no endings, and stops {times} with no word on what followed. Those were read as {taken}"
+        );
+        if let Some([other, improvement]) = other {
+            note += &format!("; as {rejected}, the value would be {}", text::digits(other.value, 4));
+            if !self.is_clear {
+                let span = |a: (f64, f64), b: (f64, f64)| (a.0.min(b.0), a.1.max(b.1));
+                fit.interval = span(fit.interval, other.interval);
+                fit.improvement_interval = span(fit.improvement_interval, improvement.interval);
+                fit.is_guess |= fit.interval.1 - fit.interval.0 > 2.0 * width;
+                note += ", so the intervals cover both";
+            }
+        }
+        fit.notes.push(
+        note + ". Settle it with --dead-ends ending or --dead-ends cut-off (dead_ends= in Python), or add a terminated column.",
+    );
     }
 }

@@ -9,6 +9,12 @@ pub(crate) struct Extent {
     pub high: f64,
 }
 
+impl Default for Extent {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 impl Extent {
     pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
     pub const ZERO: Self = Self { low: 0.0, high: 0.0 };

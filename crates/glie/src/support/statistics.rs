@@ -3,6 +3,7 @@
 use rand::SeedableRng;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
+use super::extent::Extent;
 use super::random::{Rng, any_of};
 
 /// The multiple of a standard error that makes a 95% interval, with `freedom` degrees of freedom.
@@ -74,19 +75,12 @@ pub(crate) fn ranks_higher(first: &[f64], second: &[f64], tests: usize) -> bool 
 }
 
 /// A running mean and variance (Welford 1962).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RunningMean {
     count: f64,
     mean: f64,
     squares: f64,
-    low: f64,
-    high: f64,
-}
-
-impl Default for RunningMean {
-    fn default() -> Self {
-        Self { count: 0.0, mean: 0.0, squares: 0.0, low: f64::INFINITY, high: f64::NEG_INFINITY }
-    }
+    range: Extent,
 }
 
 impl<'a> FromIterator<&'a f64> for RunningMean {
@@ -107,7 +101,7 @@ impl RunningMean {
         let from_old_mean = value - self.mean;
         self.mean += from_old_mean / self.count;
         self.squares += from_old_mean * (value - self.mean);
-        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+        self.range = self.range.with(value);
     }
 
     pub fn mean(&self) -> f64 {
@@ -121,7 +115,7 @@ impl RunningMean {
             return (f64::NEG_INFINITY, f64::INFINITY);
         }
         let margin = t_multiple(self.count - 1.0) * self.variance_of_mean().sqrt();
-        let room = 2.0 / (self.count + 2.0);
-        (self.mean - margin - room * (self.mean - self.low), self.mean + margin + room * (self.high - self.mean))
+        let (Extent { low, high }, room) = (self.range, 2.0 / (self.count + 2.0));
+        (self.mean - margin - room * (self.mean - low), self.mean + margin + room * (high - self.mean))
     }
 }

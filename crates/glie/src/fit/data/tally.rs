@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::groups::{GROUPS, Groups, spread};
-use crate::support::{NONE, Rng};
+use crate::support::{Extent, NONE, Rng};
 
 /// The next state of an episode's last row, where the log says neither what followed nor whether it ended.
 pub(crate) const UNMARKED: u32 = NONE - 1;
@@ -58,9 +58,9 @@ impl Tally {
     }
 
     #[inline]
-    fn widen(&mut self, [lowest, highest]: [f64; 2]) {
-        let [low, high] = self.extremes;
-        self.extremes = [if lowest < low { lowest } else { low }, if highest > high { highest } else { high }];
+    fn widen(&mut self, [low, high]: [f64; 2]) {
+        let Extent { low, high } = self.extent(1.0).merge(Extent { low, high });
+        self.extremes = [low, high];
     }
 
     fn merge(&mut self, other: &Self) {
@@ -75,6 +75,13 @@ impl Tally {
     #[inline]
     pub fn mean(&self) -> f64 {
         self.origin + self.sum / self.count
+    }
+
+    /// The range of the rewards, each times `sign`.
+    #[inline]
+    pub fn extent(&self, sign: f64) -> Extent {
+        let [low, high] = self.extremes;
+        if sign > 0.0 { Extent { low, high } } else { Extent { low: -high, high: -low } }
     }
 
     /// The sum of squared distances from the mean.
