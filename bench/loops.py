@@ -19,17 +19,17 @@ def draw(seed):
 @numba.njit(inline="always")
 def choose(q, epsilon, seed):
     """An ε-greedy action, with ties broken at random."""
-    seed, luck = draw(seed)
-    if luck < epsilon:
-        return seed, int(luck / epsilon * len(q))
+    seed, uniform = draw(seed)
+    if uniform < epsilon:
+        return seed, int(uniform / epsilon * len(q))
     best, ties = 0, 1
     for action in range(1, len(q)):
         if q[action] > q[best]:
             best, ties = action, 1
         elif q[action] == q[best]:
-            seed, luck = draw(seed)
+            seed, uniform = draw(seed)
             ties += 1
-            best = action if luck * ties < 1 else best
+            best = action if uniform * ties < 1 else best
     return seed, best
 
 
@@ -55,9 +55,9 @@ def q_learning(cumulative, following, reward, ends, starts, limit, steps, seed):
     seed, state, taken = uint64(seed), starts[0], 0
     for _ in range(steps):
         seed, action = choose(q[state], EPSILON, seed)
-        seed, luck = draw(seed)
+        seed, uniform = draw(seed)
         outcome = 0
-        while cumulative[state, action, outcome] <= luck:
+        while cumulative[state, action, outcome] <= uniform:
             outcome += 1
         after, target, ended = (
             following[state, action, outcome],
@@ -72,8 +72,8 @@ def q_learning(cumulative, following, reward, ends, starts, limit, steps, seed):
         q[state, action] += ALPHA * (target - q[state, action])
         state, taken = after, taken + 1
         if ended or taken == limit:
-            seed, luck = draw(seed)
-            state, taken = starts[int(luck * len(starts))], 0
+            seed, uniform = draw(seed)
+            state, taken = starts[int(uniform * len(starts))], 0
     return q
 
 

@@ -93,7 +93,7 @@ def test_a_policy_is_not_vouched_for_by_the_log_that_chose_it():
     log.to_csv("log.csv")
     first = answer("fit", "log.csv", "--discount", 1, "-o", "policy.csv")
     again = answer("fit", "log.csv", "--discount", 1, "--policy", "policy.csv")
-    assert again["interval"] == first["interval"] and "luck" in again["notes"][0]
+    assert again["interval"] == first["interval"] and "overfitted" in again["notes"][0]
     own = dict(glie.Policy.load("policy.csv"))
     edited = glie.fit(log, 1, policy=own | {0: (own[0] + 1) % 4, 1: (own[1] + 1) % 4})
     assert edited.verdict == "cannot-tell" and holding([edited], 0.1) and edited.claimed_value > edited.interval[1]

@@ -101,7 +101,7 @@ def fit(
     threads: int | None = None,
     **settings: Any,
 ) -> Fit:
-    """Find a policy for a log of `state`, `action`, `reward` and `next_state`, with an honest account of its worth.
+    """Find a policy for a log of `state`, `action`, `reward` and `next_state`, with a 95% interval for its value.
 
     `log` is anything that `count` takes. With `policy`, that one is evaluated instead. The improvement is over
     `baseline`: what was "logged", the "usual" action of each state, or a policy.

@@ -125,7 +125,7 @@ class Policy(Mapping[Any, Any]):
 
     @property
     def bin_edges(self) -> list[list[float]] | None:
-        """For a policy over bins, the edges between those of each measurement."""
+        """For a policy over bins, the edges between those of each variable."""
         return self._native.bin_edges()
 
     @property

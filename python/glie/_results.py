@@ -311,7 +311,7 @@ class Run(WithPolicy):
 class Fit(WithPolicy):
     """What `fit` found. Values are costs in a log of costs."""
 
-    value = Field[float]("The policy's value at the start, judged on episodes that did not choose it.")
+    value = Field[float]("The policy's value at the start, estimated on held-out episodes.")
     interval = Field[Interval]("A 95% interval for it.")
     logged_value = Field[float]("The value of what was done in the log.")
     baseline = Field[str]("What the improvement is measured against: logged, usual or policy.")
@@ -321,7 +321,7 @@ class Fit(WithPolicy):
     verdict = Field[str]("better, worse or cannot-tell. It is cannot-tell if any check failed.")
     rows_needed = Field[int | None]("Where it cannot tell for want of rows, roughly how many more would tell.")
     checks = Field[dict[str, str]]("For each check of the assumptions: passed, failed or untested.")
-    claimed_value = Field[float]("What the plain counts promise, which is too much if they chose the policy.")
+    claimed_value = Field[float]("The plug-in estimate, which is too good if the log chose the policy.")
     uncovered = Field[float]("The discounted chance that the policy leaves what the log shows.")
     rows = Field[int]("How many rows the log has.")
     episodes = Field[int]("How many episodes began in it.")
@@ -332,7 +332,7 @@ class Fit(WithPolicy):
 
     @functools.cached_property
     def model(self) -> Model:
-        """The plain count model."""
+        """The empirical model."""
         return Model(cast(_glie.Model, self._native.model()))
 
     @property

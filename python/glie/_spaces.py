@@ -50,7 +50,7 @@ def _kind(space: Any) -> str:
     return next((parent.__name__ for parent in type(space).__mro__ if parent.__name__ in _KINDS), type(space).__name__)
 
 
-def _measurements(space: Any) -> list[tuple[float, float, bool]]:
+def _ranges(space: Any) -> list[tuple[float, float, bool]]:
     """The lowest and highest value of each number in an observation, and whether it is continuous."""
     match _kind(space):
         case "Discrete":
@@ -68,9 +68,9 @@ def _measurements(space: Any) -> list[tuple[float, float, bool]]:
                 for low, high in zip(space.low.flat, space.high.flat, strict=True)
             ]
         case "Tuple":
-            return [measurement for part in space.spaces for measurement in _measurements(part)]
+            return [own for part in space.spaces for own in _ranges(part)]
         case "Dict":
-            return [measurement for key in sorted(space.spaces) for measurement in _measurements(space[key])]
+            return [own for key in sorted(space.spaces) for own in _ranges(space[key])]
         case "Text":
             return []
     raise InputError(f"observations from {space} cannot be learned on; wrap the environment to give numbers")
@@ -80,11 +80,11 @@ def actions_of(space: Any) -> list[Any]:
     """Every action of a space, as the environment takes it."""
     kind = _kind(space)
     _ensure_space("action_space", space)
-    if kind not in _KINDS or kind == "Text" or any(part[2] for part in _measurements(space)):
+    if kind not in _KINDS or kind == "Text" or any(part[2] for part in _ranges(space)):
         raise InputError(f"the actions {space} cannot be listed; wrap the environment to offer a few discrete ones")
-    if math.prod(high - low + 1 for low, high, _ in _measurements(space)) > _MOST_ACTIONS:
+    if math.prod(high - low + 1 for low, high, _ in _ranges(space)) > _MOST_ACTIONS:
         raise InputError(f"{space} has more actions than the limit of {_MOST_ACTIONS:,}")
-    ranges = [range(int(low), int(high) + 1) for low, high, _ in _measurements(space)]
+    ranges = [range(int(low), int(high) + 1) for low, high, _ in _ranges(space)]
     if kind == "Discrete":
         return list(ranges[0])
     if kind == "Tuple":
@@ -182,18 +182,18 @@ def adapt(environment: Any, episode_limit: Any = None) -> _glie.Gymnasium:
             f"max_episode_steps={episode_limit}"
         )
     space, actions = environment.observation_space, environment.action_space
-    measurements = _measurements(space)
+    numbers = _ranges(space)
     is_listed = _kind(space) == "Discrete" and space.n <= _MOST_LISTED_STATES
     unwrapped = getattr(environment, "unwrapped", environment)
-    is_flat_dict = _kind(space) == "Dict" and len(space.spaces) == len(measurements)
+    is_flat_dict = _kind(space) == "Dict" and len(space.spaces) == len(numbers)
     variables = list(map(str, sorted(space.spaces))) if is_flat_dict else _VARIABLES.get(type(unwrapped).__name__, [])
     description = Description(
         name=_toy_text.name_of(environment),
         actions=actions_of(actions),
-        is_continuous=any(is_continuous for _, _, is_continuous in measurements),
+        is_continuous=any(is_continuous for _, _, is_continuous in numbers),
         states=range(int(space.start), int(space.start + space.n)) if is_listed else None,
-        bounds=[(low, high) for low, high, _ in measurements],
-        variables=variables if len(variables) == len(measurements) else [],
+        bounds=[(low, high) for low, high, _ in numbers],
+        variables=variables if len(variables) == len(numbers) else [],
         episode_limit=own_limit,
         model=_toy_text.trusted_model(environment),
         flatten_mask=None if _kind(actions) == "Discrete" else functools.partial(flat_mask, space=actions),

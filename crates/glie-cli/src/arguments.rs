@@ -226,7 +226,7 @@ pub(crate) struct Fit {
     pub logs: Vec<PathBuf>,
     #[command(flatten)]
     pub settings: FitSettings,
-    /// Judge this policy in place of finding one
+    /// Evaluate this policy in place of finding one
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
     /// Measure the improvement against what was 'logged', the 'usual' action of each state, or the policy in a file
@@ -240,7 +240,7 @@ pub(crate) struct Fit {
     /// Add the logs to the counts saved here, and fit all of them. Without a discount or a horizon, only count
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub counts: Option<PathBuf>,
-    /// Save the count model as a model table
+    /// Save the empirical model as a model table
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub model: Option<PathBuf>,
     #[command(flatten)]

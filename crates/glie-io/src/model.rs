@@ -5,7 +5,7 @@ use std::path::Path;
 use glie::model::Rows;
 use glie::problems::{Problem, from_map};
 use glie::typing::renumber;
-use glie::typos::case_slip;
+use glie::typos::case_typo;
 use glie::{Error, Labels, Model, Monitor, Result, limits};
 
 use crate::read::{
@@ -72,7 +72,7 @@ fn check_rows(rows: &Rows, states: &Labels) -> Result<()> {
         rows.next.iter().enumerate().rev().filter(|&(row, _)| rows.terminating.binary_search(&(row as u32)).is_err());
     going_on
         .for_each(|(row, &next)| entered_by.get_mut(next as usize).into_iter().for_each(|first| *first = Some(row)));
-    match case_slip(states, |state| !has_rows[state] && entered_by[state].is_some(), |state| has_rows[state]) {
+    match case_typo(states, |state| !has_rows[state] && entered_by[state].is_some(), |state| has_rows[state]) {
         Some((state, message)) => Err(Error::Row { row: entered_by[state].unwrap_or_default(), message }),
         None => Ok(()),
     }

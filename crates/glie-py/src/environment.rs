@@ -199,7 +199,7 @@ impl Simulator {
         let mut control = self.0.clone();
         if !control.restore(&Observation::continuous(&state)) || action >= control.actions().len() {
             invalid!(
-                "{} has {} measurements and {} actions",
+                "{} has {} variables and {} actions",
                 control.name(),
                 control.traits().bounds.len(),
                 control.actions().len()

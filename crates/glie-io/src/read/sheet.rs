@@ -47,7 +47,7 @@ impl Cell {
                 );
             }
             DataRef::Error(error) => {
-                return Self::Unusable(format!("the cell shows the error {error}; mend it, or clear it").into());
+                return Self::Unusable(format!("the cell shows the error {error}; correct it, or clear it").into());
             }
             DataRef::Float(number) => return Self::Number(number),
             DataRef::DateTime(date) => match date.to_ymd_hms_milli() {

@@ -97,7 +97,7 @@ impl Describe for Fit {
         summary.fact("Improvement", improvement);
         if let Some(Needed { rows, difference }) = self.needed {
             summary.fact(
-                "To tell",
+                "Rows needed",
                 format!("about {} more rows would show a difference of {}", count(rows as f64), digits(difference, 2)),
             );
         }
@@ -113,7 +113,7 @@ impl Describe for Fit {
             "Seen in the log",
             format!("{}, {}", counted(model.states().len(), "state"), counted(model.actions().len(), "action")),
         );
-        summary.fact("The plain counts claim", as_precise(self.claimed_value, self.interval));
+        summary.fact("Plug-in estimate", as_precise(self.claimed_value, self.interval));
         summary.fact("Not covered by the log", format!("{} of the policy's episodes", percent(self.uncovered)));
         let action = |action: usize| model.actions().get(action).to_string();
         if let Some(&fallback) = self.policy.fallback().first() {
@@ -167,7 +167,7 @@ impl Describe for Fit {
         let values = [
             (if self.is_given { "this policy" } else { "new policy" }.into(), bounded(self.value, self.interval)),
             (baseline_name(self).into(), exactly(self.baseline().1)),
-            ("the counts' claim".into(), exactly(self.claimed_value)),
+            ("plug-in estimate".into(), exactly(self.claimed_value)),
         ];
         let improvement = [
             ("improvement".into(), bounded(self.improvement, self.improvement_interval)),
@@ -177,7 +177,7 @@ impl Describe for Fit {
             changes(self).take(12).map(|advice| (state_name(model, advice.state), exactly(advice.gain))).collect();
         let doubt = if is_in_doubt(self) { " A check failed, so it cannot be trusted." } else { "" };
         let captions = [
-            format!("Judged on episodes that did not choose it, with a 95% interval.{doubt}"),
+            format!("Estimated on held-out episodes, with a 95% interval.{doubt}"),
             format!("Against {}, with a 95% interval. More is better.{doubt}", baseline_name(self)),
         ];
         let charts = [

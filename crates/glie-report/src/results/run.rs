@@ -109,14 +109,11 @@ impl Describe for Run {
         );
         if let Some(score) = &self.score {
             summary.fact("Random policy", number(score.random_value));
-            summary.fact(
-                "Lost while learning",
-                format!("{} in all, against acting optimally", digits(score.learned.regret, 4)),
-            );
+            summary.fact("Regret", format!("{} in all, against acting optimally", digits(score.learned.regret, 4)));
         }
         self.rollouts.iter().for_each(|tried| add_rollouts(tried, &mut summary));
         if !self.claimed_value.is_nan() {
-            summary.fact("The agent's own claim", digits(self.claimed_value, 4));
+            summary.fact("The agent's estimate", digits(self.claimed_value, 4));
         }
         let view = view(self);
         summary.arrows = view.arrows();
@@ -157,7 +154,7 @@ impl Describe for Run {
             ),
             (
                 "regret",
-                "Reward lost while learning",
+                "Regret",
                 "The running total of what each action gave up against the best one.",
                 chart("regret", |point| Some(point.measurement?.regret)),
             ),

@@ -68,7 +68,7 @@ fn listing(study: &Study, title: &str, standings: Vec<&Standing>, most: usize) -
         (&value, &|standing| Some(shown(standing.value))),
         ("#return", &|standing| standing.episode_return.map(shown)),
         (&mark, &|standing| standing.steps_to_mark.map(steps)),
-        ("#lost while learning", &|standing| standing.regret.map(shown)),
+        ("#regret", &|standing| standing.regret.map(shown)),
         ("#seconds", &|standing| Some(digits(standing.seconds.value, 2))),
     ];
     let used: Vec<_> =
@@ -216,7 +216,7 @@ impl Describe for Study {
             ),
             (
                 "regret",
-                "Reward lost while learning",
+                "Regret",
                 "The running total of what each action gave up, with a 95% band.",
                 bands("regret", (0.0, any.1), |point| Some(point.measurement?.regret)).scene(),
             ),

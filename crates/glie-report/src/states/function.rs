@@ -9,7 +9,7 @@ use crate::figure::{Axis, Cell, Figure, Heat, Scale};
 const SLICE_CELLS: usize = 32;
 
 impl View<'_> {
-    /// A slice through the middle, over the two measurements that the action depends on most.
+    /// A slice through the middle, over the two variables that the action depends on most.
     pub(super) fn function_figures(&self, function: &QFunction) -> Vec<Figure> {
         let ranges = function.ranges();
         let at = |variable: usize, share: f64| ranges[variable].0 + share * (ranges[variable].1 - ranges[variable].0);
@@ -58,8 +58,7 @@ impl View<'_> {
                 points.iter().map(|point| Cell { number: number(point).unwrap_or(f64::NAN), mark: None }).collect();
             Heat { across: axis(across), down: down_axis.clone(), cells, scale, is_square: false }.scene()
         };
-        let held =
-            if ranges.len() > 2 { " The other measurements are held at the middle of their ranges." } else { "" };
+        let held = if ranges.len() > 2 { " The other variables are held at the middle of their ranges." } else { "" };
         let values = heat(Scale::Amount(self.value_name.into()), &|point| Some(function.q(point).ok()?[best(point)?]));
         vec![
             Figure::new(

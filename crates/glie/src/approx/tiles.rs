@@ -15,10 +15,10 @@ use crate::support::{Result, Rng, invalid, limits};
 pub(super) const LANES: usize = 8;
 /// The table has 2^17 boxes.
 const BITS: u32 = 17;
-/// The coarsest and the finest tiling cut a measurement's range into this many boxes.
+/// The coarsest and the finest tiling cut a variable's range into this many boxes.
 const BOXES: (f64, f64) = (1.0, 6.0);
-/// A box over more measurements than this is hardly ever met twice, so each tiling then looks at some of them.
-const MOST_MEASUREMENTS: usize = 6;
+/// A box over more variables than this is hardly ever met twice, so each tiling then looks at some of them.
+const MOST_VARIABLES: usize = 6;
 const MOST_ACTIONS: usize = 1024;
 
 /// Where the weights of a point's box lie, in each tiling.
@@ -27,17 +27,17 @@ pub(crate) type Active = Vec<[u32; LANES]>;
 /// A tile coding with its weights.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tiles {
-    /// The range of each measurement, which sets its origin and its unit.
+    /// The range of each variable, which sets its origin and its unit.
     pub(super) ranges: Vec<(f64, f64)>,
     pub(super) tilings: usize,
-    /// For each group of tilings, each measurement's cuts.
+    /// For each group of tilings, each variable's cuts.
     pub(super) cuts: Vec<Cuts>,
     pub(super) actions: usize,
     /// One table for each four actions.
     pub(super) weights: Vec<[f32; 4]>,
 }
 
-/// How one measurement, scaled to its range, is cut by each of a group of tilings.
+/// How one variable, scaled to its range, is cut by each of a group of tilings.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Cuts {
     pub(super) boxes: [f32; LANES],
@@ -46,29 +46,29 @@ pub(super) struct Cuts {
 }
 
 impl Tiles {
-    /// With `is_whole`, the measurements are integers: the first tilings then take one each, and the rest two or three.
+    /// With `is_whole`, the variables are integers: the first tilings then take one each, and the rest two or three.
     pub(crate) fn new(ranges: Vec<(f64, f64)>, tilings: usize, actions: usize, is_whole: bool) -> Result<Self> {
         limits::ensure_at_most(actions as f64, MOST_ACTIONS, "actions with tiles")?;
-        let (rng, measurements) = (&mut Rng::seed_from_u64(0), ranges.len());
-        let mut cuts = vec![Cuts::default(); tilings.div_ceil(LANES) * measurements];
-        let mut shuffled: Vec<_> = (0..measurements).collect();
+        let (rng, variables) = (&mut Rng::seed_from_u64(0), ranges.len());
+        let mut cuts = vec![Cuts::default(); tilings.div_ceil(LANES) * variables];
+        let mut shuffled: Vec<_> = (0..variables).collect();
         for tiling in 0..tilings {
             let boxes = BOXES.0 * (BOXES.1 / BOXES.0).powf(tiling as f64 / (tilings - 1).max(1) as f64);
             shuffled.shuffle(rng);
-            let seen = match (is_whole, measurements <= MOST_MEASUREMENTS) {
-                (true, _) if tiling < measurements && tilings > measurements => &[tiling][..],
-                (true, _) => &shuffled[..measurements.min(2 + tiling % 2)],
+            let seen = match (is_whole, variables <= MOST_VARIABLES) {
+                (true, _) if tiling < variables && tilings > variables => &[tiling][..],
+                (true, _) => &shuffled[..variables.min(2 + tiling % 2)],
                 (false, true) => &shuffled[..],
-                (false, false) => &shuffled[..2 + tiling % (MOST_MEASUREMENTS - 1)],
+                (false, false) => &shuffled[..2 + tiling % (MOST_VARIABLES - 1)],
             };
-            for &measurement in seen {
-                let (cuts, lane) = (&mut cuts[tiling / LANES * measurements + measurement], tiling % LANES);
-                let values = ranges[measurement].1 - ranges[measurement].0;
+            for &variable in seen {
+                let (cuts, lane) = (&mut cuts[tiling / LANES * variables + variable], tiling % LANES);
+                let values = ranges[variable].1 - ranges[variable].0;
                 cuts.boxes[lane] =
                     if is_whole { values.min(if seen.len() == 1 { 32.0 } else { 2.0 * boxes }) } else { boxes } as f32;
-                // Odd multiples keep the offsets of different measurements out of step.
+                // Odd multiples keep the offsets of different variables out of step.
                 cuts.offset[lane] =
-                    ((tiling * (2 * measurement + 1)) as f64 * 0.618_033_988_749_895 + 0.25).fract() as f32;
+                    ((tiling * (2 * variable + 1)) as f64 * 0.618_033_988_749_895 + 0.25).fract() as f32;
                 cuts.multiplier[lane] = rng.random::<u32>() | 1;
             }
         }
@@ -104,7 +104,7 @@ impl Tiles {
         Ok(q)
     }
 
-    /// The range of each measurement that the tiles were sized to.
+    /// The range of each variable that the tiles were sized to.
     pub fn ranges(&self) -> &[(f64, f64)] {
         &self.ranges
     }
@@ -144,10 +144,10 @@ impl Approximator for Tiles {
         for (tiling, hash) in (0u32..).zip(active.as_flattened_mut()) {
             *hash = tiling.wrapping_mul(0x85eb_ca6b);
         }
-        for (measurement, (value, (low, high))) in point.iter().zip(&self.ranges).enumerate() {
+        for (variable, (value, (low, high))) in point.iter().zip(&self.ranges).enumerate() {
             let scaled = ((value - low) * (1.0 / (high - low))) as f32;
             for (group, hashes) in active.iter_mut().enumerate() {
-                let (cuts, mut sums) = (&self.cuts[group * point.len() + measurement], *hashes);
+                let (cuts, mut sums) = (&self.cuts[group * point.len() + variable], *hashes);
                 for (lane, sum) in sums.iter_mut().enumerate() {
                     let place = (scaled * cuts.boxes[lane] + cuts.offset[lane] + ROUNDER).to_bits();
                     *sum = sum.wrapping_add(place.wrapping_mul(cuts.multiplier[lane]));

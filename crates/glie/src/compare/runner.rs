@@ -12,7 +12,7 @@ use crate::learn::{LearnSettings, ModelRun, SimulatedModel, resolve_for};
 use crate::model::Model;
 use crate::support::{Error, Monitor, Result, invalid, threads};
 
-/// The episodes that judge a final policy where no model is known, unless `rollouts` says otherwise.
+/// The episodes that evaluate a final policy where no model is known, unless `rollouts` says otherwise.
 const ROLLOUTS: u64 = 100;
 
 impl Design {

@@ -48,7 +48,7 @@ pub struct Standing {
     pub failed: u64,
     /// The mean final value.
     pub value: Estimate,
-    /// The mean undiscounted return of the final policy, where it was judged by rollouts.
+    /// The mean undiscounted return of the final policy, where it was evaluated by rollouts.
     pub episode_return: Option<Estimate>,
     /// The median steps to reach the mark, where the model is known; infinite if most seeds never did.
     pub steps_to_mark: Option<Estimate>,

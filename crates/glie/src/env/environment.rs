@@ -104,8 +104,8 @@ pub struct Traits {
     pub episode_limit: Option<u64>,
     /// All the states, which fixes the order of a run's arrays.
     pub states: Option<Labels>,
-    /// The lowest and highest value of each measurement; either may be infinite.
+    /// The lowest and highest value of each variable; either may be infinite.
     pub bounds: Vec<(f64, f64)>,
-    /// The name of each measurement.
+    /// The name of each variable.
     pub variables: Vec<String>,
 }

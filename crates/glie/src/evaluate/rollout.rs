@@ -1,4 +1,4 @@
-//! Judging a policy by trying it, where there is no model to evaluate it on.
+//! Monte Carlo evaluation of a policy, where there is no model.
 
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ pub struct Rollouts {
     pub value: f64,
     /// A 95% interval for it.
     pub interval: (f64, f64),
-    /// The mean undiscounted return, which is the score that Gymnasium's tasks are judged by.
+    /// The mean undiscounted return, which is the score that Gymnasium's tasks are evaluated by.
     pub episode_return: f64,
     /// A 95% interval for that.
     pub return_interval: (f64, f64),

@@ -8,16 +8,16 @@ use super::result::Advice;
 use crate::support::NONE;
 
 /// By the performance difference lemma, the improvement is the sum over states of the policy's visits times its
-/// advantage over the baseline. On the rows that chose it those are too rosy, so they are brought to the honest total.
+/// advantage over the baseline. On the rows that chose it those are biased upward, so they are scaled to the held-out total.
 pub(super) fn advice(planner: &Planner, found: &Assessment) -> Vec<Advice> {
     let (model, variance) = (planner.model, found.variances.iter().sum::<f64>().max(f64::MIN_POSITIVE));
     let (sample, tries) = (&model.data().all, &model.logged.all.tries);
     let gain = |state: usize, left: usize| {
         let advantage = |pair: usize| {
             let q = model.targets(sample, pair, planner.discount, found.baseline.at(left - 1)) / sample.tries[pair];
-            found.plan.at(left)[pair] * (q - found.baseline.at(left)[state])
+            found.policy.at(left)[pair] * (q - found.baseline.at(left)[state])
         };
-        let is_change = found.plan.at(left)[model.pairs(state)] != found.baseline_plan.at(left)[model.pairs(state)];
+        let is_change = found.policy.at(left)[model.pairs(state)] != found.baseline_policy.at(left)[model.pairs(state)];
         if is_change {
             found.claimed.visits.at(left)[state] * model.pairs(state).map(advantage).sum::<f64>()
         } else {
@@ -25,7 +25,7 @@ pub(super) fn advice(planner: &Planner, found: &Assessment) -> Vec<Advice> {
         }
     };
     let advise = |state: usize| {
-        let (usual, chosen) = (likeliest(planner, tries, state)?, likeliest(planner, found.plan.first(), state));
+        let (usual, chosen) = (likeliest(planner, tries, state)?, likeliest(planner, found.policy.first(), state));
         let state_rows: f64 = tries[model.pairs(state)].iter().sum();
         Some(Advice {
             state,
@@ -51,7 +51,7 @@ pub(super) fn advice(planner: &Planner, found: &Assessment) -> Vec<Advice> {
     advice
 }
 
-/// Each state's value, between the baseline's and the claim, so that from the start they give the honest value.
+/// Each state's value, between the baseline's and the claim, so that from the start they give the held-out value.
 pub(super) fn values(planner: &Planner, found: &Assessment) -> Vec<f64> {
     let (claimed, baseline) = (found.claimed.values.first(), found.baseline.first());
     let (claim, base) = (planner.at_start(claimed), planner.at_start(baseline));
@@ -64,7 +64,7 @@ pub(super) fn values(planner: &Planner, found: &Assessment) -> Vec<f64> {
 
 /// The rows of the log's excerpt, with what came of each.
 pub(super) fn cases<'a>(planner: &Planner<'a>, found: &Assessment) -> Vec<Case<'a>> {
-    let (model, weights) = (planner.model, found.plan.first());
+    let (model, weights) = (planner.model, found.policy.first());
     let (values, count) = (found.baseline.first(), &model.logged.all.count);
     let going_on = |pair: usize| {
         let outcomes = model.outcomes(pair).filter(|&at| (model.next[at] as usize) < model.states());

@@ -26,18 +26,18 @@ impl Bounded {
 }
 
 pub(super) struct Assessment {
-    pub plan: StagedPolicy,
-    pub baseline_plan: StagedPolicy,
+    pub policy: StagedPolicy,
+    pub baseline_policy: StagedPolicy,
     pub value: Bounded,
     pub improvement: Bounded,
     /// Whether more of the value's interval is due to guesses than to sampling.
     pub is_guess: bool,
-    /// Whether a given policy was judged as one that the log chose, and that made a difference.
+    /// Whether a given policy was evaluated as one that the log chose, and that made a difference.
     pub is_own_choice: bool,
     pub uncovered: f64,
     pub logged_value: f64,
     pub baseline_value: f64,
-    /// The plan on the empirical model, and the baseline's values there.
+    /// The policy on the empirical model, and the baseline's values there.
     pub claimed: Valuation,
     pub baseline: Staged,
     /// The variance that is due to each state.
@@ -55,33 +55,33 @@ impl Assessment {
         let (estimator, logged) = Estimator::new(planner, settings.worst_loss, monitor);
         monitor.check()?;
         let chooser = PolicyChooser::new(planner, &estimator.logged, settings.worst_loss);
-        let plan = match given {
-            Some(policy) => given::plan_of(policy, planner),
+        let policy = match given {
+            Some(policy) => given::staged(policy, planner),
             None => chooser.choose(all, settings.method, monitor),
         };
-        let (claim, claimed) = estimator.plug_in(&plan, monitor);
+        let (claim, claimed) = estimator.plug_in(&policy, monitor);
 
-        let baseline_plan = match &settings.baseline {
+        let baseline_policy = match &settings.baseline {
             Baseline::Logged => estimator.behaviour.clone(),
-            Baseline::Usual => given::usual_plan(planner),
-            Baseline::Policy(policy) => given::plan_of(policy, planner),
+            Baseline::Usual => given::usual_policy(planner),
+            Baseline::Policy(policy) => given::staged(policy, planner),
         };
         let (baseline, baseline_values) = match settings.baseline {
             Baseline::Logged => (logged.clone(), estimator.logged.clone()),
             _ => {
-                let (estimate, valuation) = estimator.plug_in(&baseline_plan, monitor);
+                let (estimate, valuation) = estimator.plug_in(&baseline_policy, monitor);
                 (estimate, valuation.values)
             }
         };
         let acts_alike = |left: usize| {
             let mut visited = (0..model.states()).filter(|&state| claimed.visits.at(left)[state] > 0.0);
-            visited.all(|state| plan.at(left)[model.pairs(state)] == baseline_plan.at(left)[model.pairs(state)])
+            visited.all(|state| policy.at(left)[model.pairs(state)] == baseline_policy.at(left)[model.pairs(state)])
         };
         let is_unchanged = planner.stages().all(acts_alike);
 
-        // A plan that the rows chose has their luck in its claim, whether it was chosen now or is given back later.
+        // The plug-in value of a policy that the rows chose is biased upward, whether it was chosen now or is given back later.
         let suspect = |method| {
-            Some((method, Agreement::if_suspect(model, &plan, |sample| chooser.choose(sample, method, monitor))?))
+            Some((method, Agreement::if_suspect(model, &policy, |sample| chooser.choose(sample, method, monitor))?))
         };
         let chosen = match given {
             None => Some((settings.method, Agreement::whole(model.states()))),
@@ -93,14 +93,14 @@ impl Assessment {
         let (mut estimate, mut more_rows) = (claim.clone(), 0.0);
         if let Some((method, agreement)) = chosen.filter(|_| model.has_choice()) {
             let choose = |sample: &_, monitor: &mut Monitor| {
-                agreement.mix(planner, &plan, chooser.choose(sample, method, monitor))
+                agreement.mix(planner, &policy, chooser.choose(sample, method, monitor))
             };
-            let (judged, folds_claim) = estimator.cross_fitted(choose, settings.seed, monitor)?;
-            // The plan of all the rows is likely a little better than those of the folds. Of what the rows claim for that,
+            let (held_out, folds_claim) = estimator.cross_fitted(choose, settings.seed, monitor)?;
+            // The policy of all the rows is likely a little better than those of the folds. Of what the rows claim for that,
             // as much is allowed as came true of their claim for the folds' own gain.
             more_rows = (claim.value - folds_claim).max(0.0)
-                * reliability(judged.value - logged.value, folds_claim - logged.value);
-            estimate = judged;
+                * reliability(held_out.value - logged.value, folds_claim - logged.value);
+            estimate = held_out;
         }
 
         let Margins { value, improvement, sampling, variances } =
@@ -116,14 +116,14 @@ impl Assessment {
                 false => bounded(estimate.value - baseline.value, improvement),
             };
         let (value, unknown) = (bounded(estimate.value, value), estimate.unknown.margins());
-        // Without a discount, a plan that loops on the counts has no value to speak of.
+        // Without a discount, a policy that loops on the counts has no value to speak of.
         let is_endless = planner.horizon.is_none()
             && estimate.influence.weight().iter().sum::<f64>() > 1e3 * model.log.counts.episodes.rows
             && settings.discount == Some(1.0);
         monitor.check()?;
         Ok(Self {
-            plan,
-            baseline_plan,
+            policy,
+            baseline_policy,
             is_guess: is_endless || unknown[0] + unknown[1] > sampling[0] + sampling[1] + 2.0 * rounding,
             is_own_choice: given.is_some() && claim.value - estimate.value > 0.5 * sampling[0],
             uncovered: if estimate.unknown.chance < 1e-9 { 0.0 } else { estimate.unknown.chance.min(1.0) },

@@ -9,7 +9,7 @@ use super::settings::FitMethod;
 use crate::support::Monitor;
 
 const CAUTIOUS_ROWS: f64 = 1.5;
-/// So few change no value. They settle ties for the pair with more rows, and make every plan end.
+/// So few change no value. They settle ties for the pair with more rows, and make every policy end.
 const PLAIN_ROWS: f64 = 1e-7;
 
 pub(super) struct PolicyChooser<'a> {

@@ -6,7 +6,7 @@ use super::influence::{Influence, Linearised};
 use super::planning::{Planner, Staged, StagedPolicy, Valuation};
 use crate::support::{Extent, Monitor, NONE, Result, dot};
 
-/// A small log is split this many times, which averages out the luck of the split. A large one has little such luck.
+/// A small log is split this many times, which averages out the noise of the split. A large one has little.
 const MOST_REPEATS: usize = 12;
 const REPEATED_TRANSITIONS: usize = 200_000;
 
@@ -27,7 +27,7 @@ pub(super) struct OffPolicyEstimate {
 pub(super) struct Unknown {
     /// The discounted chance of leaving what the rows show.
     pub chance: f64,
-    /// How much less, and how much more, the plan may be worth for that.
+    /// How much less, and how much more, the policy may be worth for that.
     margins: [f64; 2],
 }
 
@@ -59,7 +59,7 @@ struct Fold {
     variances: Vec<f64>,
     values: Vec<f64>,
     value: f64,
-    /// What all the rows, some of which chose it, claim for its plan.
+    /// What all the rows, some of which chose it, claim for its policy.
     claim: f64,
     unknown: Unknown,
 }
@@ -68,17 +68,17 @@ impl<'a> Estimator<'a> {
     /// Returns it with the estimate of what was done.
     pub fn new(planner: &'a Planner, worst_loss: Option<f64>, monitor: &mut Monitor) -> (Self, OffPolicyEstimate) {
         let (model, sample) = (planner.model, &planner.model.logged.all);
-        let plan = planner.behaviour(sample);
+        let policy = planner.behaviour(sample);
         let valuation =
-            planner.evaluate(sample, (&plan, &model.log.start), |left, _| planner.unknown.at(left)[0], monitor);
+            planner.evaluate(sample, (&policy, &model.log.start), |left, _| planner.unknown.at(left)[0], monitor);
         let (state_range, action_range) = ranges(planner, &valuation.values, worst_loss).unzip();
-        let own = Self { planner, behaviour: plan, logged: valuation.values.clone(), state_range, action_range };
+        let own = Self { planner, behaviour: policy, logged: valuation.values.clone(), state_range, action_range };
         let (linear, unknown) = own.linearise((sample, sample), &own.behaviour, &valuation);
         let (values, influence) = (valuation.values.first().to_vec(), Influence::new(model, &linear, true));
         (own, OffPolicyEstimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown })
     }
 
-    /// What a plan is taken to be worth where it leaves what it has `seen`. An untried action is taken to be no different.
+    /// What a policy is taken to be worth where it leaves what it has `seen`. An untried action is taken to be no different.
     /// In an unknown state it acts blindly, which is no better than what other rows show was done there.
     fn beyond(&self, seen: &Subsample, left: usize, state: usize) -> f64 {
         let logged = self.logged.at(left)[state];
@@ -90,15 +90,15 @@ impl<'a> Estimator<'a> {
         Unknown { chance: 1.0, margins: [(value - range.low).max(0.0), (range.high - value).max(0.0)] }
     }
 
-    /// `seen` has the rows of the states that the plan knows.
+    /// `seen` has the rows of the states that the policy knows.
     fn linearise(
         &self,
         (sample, seen): (&Subsample, &Subsample),
-        plan: &StagedPolicy,
+        policy: &StagedPolicy,
         valuation: &Valuation,
     ) -> (Linearised, Unknown) {
         let mut unknown = Unknown::default();
-        let linear = Linearised::new(self.planner, (sample, plan), valuation, |left, state, chance| {
+        let linear = Linearised::new(self.planner, (sample, policy), valuation, |left, state, chance| {
             let ranges = if self.planner.model.has_rows(seen, state) { &self.action_range } else { &self.state_range };
             let value = self.beyond(seen, left, state);
             let mut guess = self.guess(ranges, left, value);
@@ -111,16 +111,16 @@ impl<'a> Estimator<'a> {
         (linear, unknown)
     }
 
-    /// The value of a plan on the empirical model. For a plan that the rows did not choose, no estimate is sharper.
-    pub fn plug_in(&self, plan: &StagedPolicy, monitor: &mut Monitor) -> (OffPolicyEstimate, Valuation) {
+    /// The value of a policy on the empirical model. For a policy that the rows did not choose, no estimate is sharper.
+    pub fn plug_in(&self, policy: &StagedPolicy, monitor: &mut Monitor) -> (OffPolicyEstimate, Valuation) {
         let (model, sample) = (self.planner.model, &self.planner.model.data().all);
         let valuation = self.planner.evaluate(
             sample,
-            (plan, &model.log.start),
+            (policy, &model.log.start),
             |left, state| self.beyond(sample, left, state),
             monitor,
         );
-        let (linear, unknown) = self.linearise((sample, sample), plan, &valuation);
+        let (linear, unknown) = self.linearise((sample, sample), policy, &valuation);
         let (values, influence) = (valuation.values.first().to_vec(), Influence::new(model, &linear, false));
         (
             OffPolicyEstimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown },
@@ -128,8 +128,8 @@ impl<'a> Estimator<'a> {
         )
     }
 
-    /// The mean value of the plans that `choose` makes from most of the episodes, each judged on the rest. Returns it with
-    /// what all the rows claim for those plans.
+    /// The mean value of the policies that `choose` makes from most of the episodes, each evaluated on the rest. Returns it with
+    /// what all the rows claim for those policies.
     pub fn cross_fitted(
         &self,
         choose: impl Fn(&Subsample, &mut Monitor) -> StagedPolicy + Sync,
@@ -176,19 +176,19 @@ impl<'a> Estimator<'a> {
         Ok((OffPolicyEstimate { value, values, influence, split_variance, unknown }, claim))
     }
 
-    /// Judges on `held` a plan that was chosen on `kept`. The rows that chose a pair have its luck in them, so they are kept
+    /// Evaluates on `held` a policy that was chosen on `kept`. The rows that chose a pair overestimate it, so they are kept
     /// out of its value, and out of the values and visits that lead to it.
-    fn fold(&self, mut plan: StagedPolicy, kept: &Subsample, held: &Subsample, monitor: &mut Monitor) -> Fold {
+    fn fold(&self, mut policy: StagedPolicy, kept: &Subsample, held: &Subsample, monitor: &mut Monitor) -> Fold {
         let (planner, model, all) = (self.planner, self.planner.model, &self.planner.model.data().all);
         let unseen = (0..model.states()).filter(|&state| !model.has_rows(kept, state));
         for pair in unseen.flat_map(|state| model.pairs(state)) {
             let is_taken = [model.commonest[0], NONE].contains(&model.action[pair]);
-            plan.0.iter_mut().for_each(|weights| weights[pair] = is_taken.into());
+            policy.0.iter_mut().for_each(|weights| weights[pair] = is_taken.into());
         }
-        let ((smoothed, sample), start) = (self.smoothed(&plan, held), self.held_out_start(kept));
+        let ((smoothed, sample), start) = (self.smoothed(&policy, held), self.held_out_start(kept));
         let valuation =
             planner.evaluate(&sample, (&smoothed, &start), |left, state| self.beyond(kept, left, state), monitor);
-        let (mut linear, mut unknown) = self.linearise((all, kept), &plan, &valuation);
+        let (mut linear, mut unknown) = self.linearise((all, kept), &policy, &valuation);
         let usual = Linearised::new(planner, (all, &self.behaviour), &valuation, |_, _, _| 0.0);
         // The other start only serves to weigh the gains over what was done.
         let logged = self.logged.first();
@@ -244,9 +244,9 @@ impl<'a> Estimator<'a> {
             .collect()
     }
 
-    /// A plan and a sample that together follow the held-out rows of `plan`'s pairs, each mixed with a pseudo-row of the
+    /// A policy and a sample that together follow the held-out rows of `policy`'s pairs, each mixed with a pseudo-row of the
     /// logged behaviour. A pair whose few rows all led back to its own state would otherwise be visited for ever.
-    fn smoothed(&self, plan: &StagedPolicy, held: &Subsample) -> (StagedPolicy, Subsample) {
+    fn smoothed(&self, policy: &StagedPolicy, held: &Subsample) -> (StagedPolicy, Subsample) {
         let (model, behaviour) = (self.planner.model, self.behaviour.first());
         let smooth = |weights: &Vec<f64>| {
             let mut smoothed = weights.clone();
@@ -260,9 +260,9 @@ impl<'a> Estimator<'a> {
             }
             smoothed
         };
-        let is_taken = |pair: usize| plan.0.iter().any(|weights| weights[pair] > 0.0);
+        let is_taken = |pair: usize| policy.0.iter().any(|weights| weights[pair] > 0.0);
         let shares = (0..model.action.len()).map(|pair| (f64::from(is_taken(pair)), behaviour[pair]));
-        (Staged(plan.0.iter().map(smooth).collect()), model.blend(held, shares))
+        (Staged(policy.0.iter().map(smooth).collect()), model.blend(held, shares))
     }
 }
 

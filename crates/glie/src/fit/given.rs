@@ -1,4 +1,4 @@
-//! Lining up a policy that the user gives with the log that is to judge it.
+//! Lining up a policy that the user gives with the log that is to evaluate it.
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use crate::support::{Result, counted, invalid};
 
 /// The policy's chance of each pair in the log. Where it has no entry it takes its fallback, or if it has none, each of the
 /// state's logged actions alike.
-pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> StagedPolicy {
+pub(super) fn staged(policy: &Policy, planner: &Planner) -> StagedPolicy {
     let (model, log) = (planner.model, planner.model.log);
     let (states, actions) = (log.states.positions_in(policy.states()), policy.actions().positions_in(&log.actions));
     let fallback = Vec::from_iter(policy.fallback().first().map(|&action| Entry::sure(action as usize)));
@@ -36,7 +36,7 @@ pub(super) fn plan_of(policy: &Policy, planner: &Planner) -> StagedPolicy {
 }
 
 /// The action that the log took most often in each state.
-pub(super) fn usual_plan(planner: &Planner) -> StagedPolicy {
+pub(super) fn usual_policy(planner: &Planner) -> StagedPolicy {
     let (model, mut weights) = (planner.model, vec![0.0; planner.model.action.len()]);
     for state in 0..model.states() {
         let usual = likeliest(planner, &model.logged.all.tries, state).or(model.pairs(state).next());
@@ -45,7 +45,7 @@ pub(super) fn usual_plan(planner: &Planner) -> StagedPolicy {
     Staged::steady(weights)
 }
 
-/// Where a plan acts as the log's own choice does.
+/// Where a policy acts as the log's own choice does.
 pub(super) struct Agreement(Vec<bool>);
 
 impl Agreement {
@@ -53,9 +53,9 @@ impl Agreement {
         Self(vec![true; states])
     }
 
-    fn between(model: &Empirical, plan: &StagedPolicy, other: &StagedPolicy) -> Self {
+    fn between(model: &Empirical, policy: &StagedPolicy, other: &StagedPolicy) -> Self {
         let agrees = |state: usize| {
-            model.pairs(state).len() < 2 || plan.first()[model.pairs(state)] == other.first()[model.pairs(state)]
+            model.pairs(state).len() < 2 || policy.first()[model.pairs(state)] == other.first()[model.pairs(state)]
         };
         Self((0..model.states()).map(agrees).collect())
     }
@@ -64,27 +64,27 @@ impl Agreement {
         self.0.iter().filter(|&&agrees| !agrees).count()
     }
 
-    /// The agreement of `plan` with what `choose` makes of all the rows, if it is too close to be independent of them.
+    /// The agreement of `policy` with what `choose` makes of all the rows, if it is too close to be independent of them.
     ///
     /// The choice from half of the rows is as far from that of all as that is from the best policy. So even the best
     /// policy, made without this log, would differ in about as many states.
     pub fn if_suspect(
         model: &Empirical,
-        plan: &StagedPolicy,
+        policy: &StagedPolicy,
         mut choose: impl FnMut(&Subsample) -> StagedPolicy,
     ) -> Option<Self> {
         let (chosen, half) = (choose(&model.data().all), model.sample(std::array::from_fn(|group| group % 2 == 0)));
         let halves = [&half, &model.rest(&half)].map(|half| Self::between(model, &choose(half), &chosen).differences());
-        let (own, expected) = (Self::between(model, plan, &chosen), (halves[0] + halves[1]) as f64 / 2.0);
+        let (own, expected) = (Self::between(model, policy, &chosen), (halves[0] + halves[1]) as f64 / 2.0);
         (own.differences() as f64 <= f64::max(expected / 3.0, expected - 4.0 * expected.sqrt())).then_some(own)
     }
 
-    /// `chosen` where they agree, and `plan` elsewhere.
-    pub fn mix(&self, planner: &Planner, plan: &StagedPolicy, mut chosen: StagedPolicy) -> StagedPolicy {
+    /// `chosen` where they agree, and `policy` elsewhere.
+    pub fn mix(&self, planner: &Planner, policy: &StagedPolicy, mut chosen: StagedPolicy) -> StagedPolicy {
         for state in (0..self.0.len()).filter(|&state| !self.0[state]) {
             let pairs = planner.model.pairs(state);
             for (left, weights) in chosen.0.iter_mut().enumerate() {
-                weights[pairs.clone()].copy_from_slice(&plan.at(left)[pairs.clone()]);
+                weights[pairs.clone()].copy_from_slice(&policy.at(left)[pairs.clone()]);
             }
         }
         chosen

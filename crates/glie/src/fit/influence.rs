@@ -6,11 +6,11 @@ use super::interval::Errors;
 use super::planning::{Planner, StagedPolicy, Valuation};
 use crate::support::Extent;
 
-/// A plan's value is `constant`, plus for each pair the mean over its rows of `weight * r + continuation`.
+/// A policy's value is `constant`, plus for each pair the mean over its rows of `weight * r + continuation`.
 #[derive(Clone)]
 pub(super) struct Linearised {
     pub constant: f64,
-    /// For each pair, how often the plan takes it, discounted.
+    /// For each pair, how often the policy takes it, discounted.
     pub weight: Vec<f64>,
     /// For each outcome, that times the discounted value of the next state.
     pub continuation: Vec<f64>,
@@ -22,17 +22,17 @@ impl Linearised {
     }
 
     /// The doubly robust form (Kallus and Uehara 2020): V(start) + Σ d(s) π(a|s) (r + γV(s') - V(s)). It is right to
-    /// first order even if `valuation` is that of other rows, or of a plan that is only near `plan`.
+    /// first order even if `valuation` is that of other rows, or of a policy that is only near `policy`.
     pub fn new(
         planner: &Planner,
-        (sample, plan): (&Subsample, &StagedPolicy),
+        (sample, policy): (&Subsample, &StagedPolicy),
         Valuation { start_value, values, visits }: &Valuation,
         mut beyond: impl FnMut(usize, usize, f64) -> f64,
     ) -> Self {
         let (model, mut own) = (planner.model, Self::zero(planner.model));
         own.constant = *start_value;
         for left in planner.stages() {
-            let (weights, later) = (plan.at(left), values.at(left - 1));
+            let (weights, later) = (policy.at(left), values.at(left - 1));
             for (state, &visits) in
                 visits.at(left)[..model.states()].iter().enumerate().filter(|(_, visits)| **visits > 0.0)
             {
@@ -132,7 +132,7 @@ pub(super) struct Influence {
 }
 
 impl Influence {
-    /// With `is_behaviour`, the plan is the log's own, so which action a row took is part of its error.
+    /// With `is_behaviour`, the policy is the log's own, so which action a row took is part of its error.
     pub fn new(model: &Empirical, linear: &Linearised, is_behaviour: bool) -> Self {
         let data = if is_behaviour { &model.logged } else { model.data() };
         let (mut rows, mut groups) = (vec![RowError::default(); model.next.len()], [0.0; GROUPS]);

@@ -51,7 +51,7 @@ impl<'a> Log<'a> {
             entered.get_mut(*next as usize).into_iter().for_each(|entered| *entered += tally.count);
         }
         if let Some((_, message)) =
-            typos::case_slip(&states, |state| left[state] == 0.0 && entered[state] > 0.0, |state| left[state] > 0.0)
+            typos::case_typo(&states, |state| left[state] == 0.0 && entered[state] > 0.0, |state| left[state] > 0.0)
         {
             invalid!("{message}");
         }
@@ -110,7 +110,7 @@ fn ensure_states_repeat(rows: &[f64]) -> Result<()> {
     if total >= TELLING_ROWS && single > MOST_SINGLE_ROWS {
         invalid!(
             "{} of the rows are in a state that no other row is in, so there is nothing to compare an action with. Round \
-             or bin the measurements in the state, and leave ids and dates out of it",
+             or bin the numbers in the state, and leave ids and dates out of it",
             percent(single)
         );
     }

@@ -50,7 +50,7 @@ fn start_variance(planner: &Planner, values: &[f64]) -> f64 {
 }
 
 /// How much a loss that the log has not shown may take away. After n rows without it, its chance is about 1/(n + 1) for
-/// each pair, and at most three times that: the rule of three. Over many pairs the doubt adds in quadrature.
+/// each pair, and at most three times that: the rule of three. Over many pairs the error adds in quadrature.
 fn unseen_loss(
     planner: &Planner,
     estimate: &OffPolicyEstimate,

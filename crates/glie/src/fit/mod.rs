@@ -1,4 +1,4 @@
-//! From a log to a policy, with an honest account of what it is worth.
+//! From a log to a policy, with a confidence interval for its value.
 //!
 //! The parts, in the order that they run: `data` counts the log, `empirical` makes a model of the counts, `choice` chooses
 //! a policy, `estimate` values it, and `checks` asks whether the assumptions hold. `data`, `folds`, `interval`,
@@ -33,7 +33,7 @@ use self::stops::Stops;
 use crate::policy::Policy;
 use crate::support::{Monitor, Result, invalid, text};
 
-/// Finds a policy for a log, or judges `policy` on it.
+/// Finds a policy for a log, or evaluates `policy` on it.
 ///
 /// ```
 /// use glie::fit::{FitSettings, Verdict};

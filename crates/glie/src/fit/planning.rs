@@ -32,7 +32,7 @@ impl Staged {
 /// The chance of each pair. What a state's chances lack of 1 goes to actions that the log does not show there.
 pub(super) type StagedPolicy = Staged;
 
-/// A plan's values, with a last 0 for the ending, and its expected discounted visits from the start.
+/// A policy's values, with a last 0 for the ending, and its expected discounted visits from the start.
 pub(super) struct Valuation {
     pub start_value: f64,
     pub values: Staged,
@@ -104,7 +104,7 @@ impl<'a> Planner<'a> {
         Extent { low: low + later, high: high + later }
     }
 
-    /// The plan that takes each pair as often as `sample` does.
+    /// The policy that takes each pair as often as `sample` does.
     pub fn behaviour(&self, sample: &Subsample) -> StagedPolicy {
         let mut weights = sample.tries.clone();
         for state in 0..self.model.states() {
@@ -134,7 +134,7 @@ impl<'a> Planner<'a> {
         dynamics.push_pair(reward, (ending > 0.0).then_some((self.model.states(), ending)));
     }
 
-    /// The best plan on `sample` with pseudo-rows, over the actions that it shows. A state with no rows has only those.
+    /// The best policy on `sample` with pseudo-rows, over the actions that it shows. A state with no rows has only those.
     pub fn best(&self, sample: &Subsample, pseudo: PseudoRows, monitor: &mut Monitor) -> StagedPolicy {
         let model = self.model;
         let tried = |state: usize| model.pairs(state).filter(|&pair| sample.tries[pair] > 0.0);
@@ -193,17 +193,17 @@ impl<'a> Planner<'a> {
         (pairs, if missing < 1e-12 { 0.0 } else { missing })
     }
 
-    /// Evaluates `plan` from `start` on `sample`. Where it leaves what that shows, `beyond(steps left, state)` is what it is worth.
+    /// Evaluates `policy` from `start` on `sample`. Where it leaves what that shows, `beyond(steps left, state)` is what it is worth.
     pub fn evaluate(
         &self,
         sample: &Subsample,
-        (plan, start): (&StagedPolicy, &[f64]),
+        (policy, start): (&StagedPolicy, &[f64]),
         beyond: impl Fn(usize, usize) -> f64,
         monitor: &mut Monitor,
     ) -> Valuation {
         let (model, zeros) = (self.model, vec![0.0; self.model.states() + 1]);
         let chain = |left: usize| {
-            let (mut chain, weights) = (Dynamics::ending(model.next.len() / 2), plan.at(left));
+            let (mut chain, weights) = (Dynamics::ending(model.next.len() / 2), policy.at(left));
             for state in 0..model.states() {
                 let (pairs, missing) = self.taken(sample, weights, state);
                 let mut row = (if missing > 0.0 { missing * beyond(left, state) } else { 0.0 }, missing);
@@ -247,18 +247,22 @@ impl<'a> Planner<'a> {
         Valuation { start_value: dot(start, &values.first()[..start.len()]), values, visits: Staged(visits) }
     }
 
-    /// `plan` with labels. Where it has no entry, it takes the log's commonest action.
-    pub fn policy(&self, plan: &StagedPolicy) -> Policy {
+    /// `policy` with labels. Where it has no entry, it takes the log's commonest action.
+    pub fn policy(&self, policy: &StagedPolicy) -> Policy {
         let (model, log) = (self.model, self.model.log);
         let entries = (0..model.states()).flat_map(|state| {
-            let at = move |left: usize| &plan.at(left)[model.pairs(state)];
+            let at = move |left: usize| &policy.at(left)[model.pairs(state)];
             self.stages().filter(move |&left| left == 1 || at(left) != at(left - 1)).flat_map(move |left| {
                 let taken =
-                    model.pairs(state).filter(move |&pair| plan.at(left)[pair] > 0.0 && model.action[pair] != NONE);
+                    model.pairs(state).filter(move |&pair| policy.at(left)[pair] > 0.0 && model.action[pair] != NONE);
                 taken.map(move |pair| {
                     (
                         state,
-                        Entry { action: model.action[pair], steps_left: left as u32, probability: plan.at(left)[pair] },
+                        Entry {
+                            action: model.action[pair],
+                            steps_left: left as u32,
+                            probability: policy.at(left)[pair],
+                        },
                     )
                 })
             })

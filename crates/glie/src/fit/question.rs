@@ -49,7 +49,7 @@ impl Question<'_> {
                 FitMethod::Cautious => advice::values(planner, &found),
                 FitMethod::Plain => found.claimed.values.first()[..model.states()].to_vec(),
             };
-            planner.policy(&found.plan).with_values(values.into_iter().map(signed).collect())
+            planner.policy(&found.policy).with_values(values.into_iter().map(signed).collect())
         });
         let Bounded { value, interval } = found.value.signed(planner);
         Ok(Fit {

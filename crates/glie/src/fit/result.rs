@@ -70,7 +70,7 @@ pub struct Advice {
     pub uncertainty: f64,
 }
 
-/// Roughly what it would take to tell.
+/// Roughly the sample size that would give a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Needed {
     /// With this many more rows of the same kind,
@@ -89,14 +89,14 @@ pub struct Fit {
     pub policy: Policy,
     /// Whether the policy was given, not chosen.
     pub is_given: bool,
-    /// The policy's value at the start, judged on episodes that did not choose it.
+    /// The policy's value at the start, estimated on held-out episodes.
     pub value: f64,
     /// A 95% interval for it.
     pub interval: (f64, f64),
     /// Whether `value` rests more on guesses than on rows, so that only the interval is worth stating.
     #[serde(default)]
     pub is_guess: bool,
-    /// What the plain counts promise for the policy, which is too much if they chose it.
+    /// The plug-in estimate: the policy's value on the empirical model. It is too good if the log chose the policy.
     pub claimed_value: f64,
     /// The value of what was done in the log.
     pub logged_value: f64,
@@ -121,7 +121,7 @@ pub struct Fit {
     pub advice: Vec<Advice>,
     /// What had to be assumed about the log, where that matters, and the assumptions that failed their checks.
     pub notes: Vec<String>,
-    /// The plain count model.
+    /// The empirical model.
     pub model: Model,
     /// How many rows the log has.
     pub rows: u64,

@@ -8,21 +8,21 @@ use crate::support::{Result, Settings, choices, invalid, limits, settings};
 choices! {
     /// How a policy is chosen from the counts.
     FitMethod, "method" {
-        /// Discount what thin data promises
+        /// Prefer actions that many rows support (pessimism)
         Cautious = "cautious",
-        /// Solve the counts as they are, for comparison
+        /// Solve the empirical model as it is, for comparison
         Plain = "plain",
     }
 }
 
 choices! {
-    /// What it means when a log that marks no endings just stops.
+    /// How to read the last row of an episode, in a log that has no terminated column.
     DeadEnds, "reading of dead ends" {
-        /// An ending where the log shows that episodes always stop there, and otherwise a cut-off
+        /// Terminated where episodes always stop, and truncated elsewhere
         Auto = "auto",
-        /// The episode ended there
+        /// The episode terminated
         Ending = "ending",
-        /// The episode was cut off, and would have gone on
+        /// The episode was truncated
         CutOff = "cut-off",
     }
 }
@@ -70,7 +70,7 @@ pub struct FitSettings {
     /// How to choose the policy
     #[cfg_attr(feature = "clap", arg(long, value_name = "M", default_value_t))]
     pub method: FitMethod,
-    /// What it means when a log that marks no endings just stops
+    /// How to read the last row of an episode, in a log that has no terminated column
     #[cfg_attr(feature = "clap", arg(long, value_name = "READING", default_value_t))]
     pub dead_ends: DeadEnds,
     /// Give values from this state, in place of where the log's episodes began
@@ -80,7 +80,7 @@ pub struct FitSettings {
     /// The most that one step could lose or cost, though the log may never have shown it
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", allow_negative_numbers = true))]
     pub worst_loss: Option<f64>,
-    /// Decides which episodes are held out to judge the policy; the policy itself does not depend on it
+    /// Decides which episodes are held out to evaluate the policy; the policy itself does not depend on it
     #[cfg_attr(feature = "clap", arg(long, value_name = "K", default_value_t))]
     #[serde(deserialize_with = "settings::count")]
     pub seed: u64,

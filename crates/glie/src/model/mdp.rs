@@ -359,7 +359,7 @@ pub(crate) fn signed(is_cost: bool, value: f64) -> f64 {
 }
 
 impl Model {
-    /// For a model that somebody typed: notes on labels that look like slips.
+    /// For a model that somebody typed: notes on labels that look like typos.
     pub fn doubts(&self) -> Vec<String> {
         let rows_into = |state| self.transitions().filter(|row| row.next == Some(state)).count();
         typos::warnings(self.states(), self.actions(), |state| !self.dynamics().pairs(state).is_empty(), rows_into)

@@ -1,4 +1,4 @@
-//! Turning continuous observations into states, by cutting each measurement into intervals.
+//! Turning continuous observations into states, by cutting each variable into intervals.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,7 +13,7 @@ const MOST_BINS: u64 = 100_000;
 /// Bins found from experience aim at about this many states.
 const AUTOMATIC_STATES: f64 = 4096.0;
 
-/// How one measurement is cut.
+/// How one variable is cut.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cut {
     /// Into this many equal bins, over its bounds or else over the range that experience shows.
@@ -24,14 +24,14 @@ pub enum Cut {
     Edges(Vec<f64>),
 }
 
-/// How each measurement is cut. One cut serves all measurements, and none leaves everything to experience.
+/// How each variable is cut. One cut serves all variables, and none leaves everything to experience.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BinSettings(pub Vec<Cut>);
 
-/// The edges between the bins of each measurement. The outer bins reach to infinity.
+/// The edges between the bins of each variable. The outer bins reach to infinity.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bins {
-    /// For each measurement, its rising edges. A value on an edge belongs to the bin above.
+    /// For each variable, its rising edges. A value on an edge belongs to the bin above.
     pub edges: Vec<Vec<f64>>,
 }
 
@@ -49,17 +49,17 @@ impl Bins {
     }
 }
 
-pub(crate) fn ensure_width(point: &[f64], measurements: usize) -> Result<()> {
-    if point.len() != measurements {
-        invalid!("the observation has {} numbers, where {measurements} were expected", point.len());
+pub(crate) fn ensure_width(point: &[f64], variables: usize) -> Result<()> {
+    if point.len() != variables {
+        invalid!("the observation has {} numbers, where {variables} were expected", point.len());
     }
     Ok(())
 }
 
-/// The range over which one measurement varies: nearly all that `sample` shows, or its `bounds` if they are known and
+/// The range over which one variable varies: nearly all that `sample` shows, or its `bounds` if they are known and
 /// not far wider than that.
-pub(crate) fn range_of(sample: &[Point], measurement: usize, bounds: Option<&(f64, f64)>) -> (f64, f64) {
-    let mut values: Vec<_> = sample.iter().map(|point| point[measurement]).collect();
+pub(crate) fn range_of(sample: &[Point], variable: usize, bounds: Option<&(f64, f64)>) -> (f64, f64) {
+    let mut values: Vec<_> = sample.iter().map(|point| point[variable]).collect();
     values.sort_by(f64::total_cmp);
     let without = |outliers: usize| (values[outliers], values[values.len() - 1 - outliers]);
     let seen = Some(without(values.len() / 200)).filter(|(low, high)| low < high).unwrap_or(without(0));
@@ -78,26 +78,26 @@ impl BinSettings {
         self.0.is_empty() || self.0.iter().any(|cut| matches!(cut, Cut::Count(_)))
     }
 
-    pub(crate) fn check(&self, measurements: usize) -> Result<()> {
-        if self.0.len() > 1 && self.0.len() != measurements {
-            invalid!("bins describes {} measurements, but the observation has {measurements}", self.0.len());
+    pub(crate) fn check(&self, variables: usize) -> Result<()> {
+        if self.0.len() > 1 && self.0.len() != variables {
+            invalid!("bins describes {} variables, but the observation has {variables}", self.0.len());
         }
         self.to_string().parse::<Self>().map(drop).map_err(crate::support::Error::Invalid)
     }
 
     /// The edges, given at least one observation.
     pub(crate) fn resolve(&self, sample: &[Point], bounds: &[(f64, f64)]) -> Bins {
-        let measurements = sample[0].len();
-        let automatic = Cut::Count((AUTOMATIC_STATES.powf(1.0 / measurements as f64).round() as u64).clamp(2, 40));
+        let variables = sample[0].len();
+        let automatic = Cut::Count((AUTOMATIC_STATES.powf(1.0 / variables as f64).round() as u64).clamp(2, 40));
         let equal = |count: u64, (low, high): (f64, f64)| {
             (1..count).map(|edge| low + (high - low) * edge as f64 / count as f64).collect()
         };
-        let edges = |measurement: usize| match self.0.get(measurement).or(self.0.first()).unwrap_or(&automatic) {
-            Cut::Count(count) => equal(*count, range_of(sample, measurement, bounds.get(measurement))),
+        let edges = |variable: usize| match self.0.get(variable).or(self.0.first()).unwrap_or(&automatic) {
+            Cut::Count(count) => equal(*count, range_of(sample, variable, bounds.get(variable))),
             Cut::Range(count, low, high) => equal(*count, (*low, *high)),
             Cut::Edges(edges) => edges.clone(),
         };
-        Bins { edges: (0..measurements).map(edges).collect() }
+        Bins { edges: (0..variables).map(edges).collect() }
     }
 }
 

@@ -14,7 +14,7 @@ pub type Point = SmallVec<[f64; 8]>;
 pub enum Observation {
     /// One of a countable set of states.
     Discrete(Label),
-    /// Measurements, which are binned or tile-coded.
+    /// Numbers, which are binned or tile-coded.
     Continuous(Point),
 }
 
@@ -26,8 +26,8 @@ impl<L: Into<Label>> From<L> for Observation {
 
 impl Observation {
     /// A continuous observation.
-    pub fn continuous(measurements: &[f64]) -> Self {
-        Self::Continuous(measurements.into())
+    pub fn continuous(numbers: &[f64]) -> Self {
+        Self::Continuous(numbers.into())
     }
 
     /// The observation as a label.
@@ -53,7 +53,7 @@ impl Observation {
             }
         }
         let point = match self {
-            Self::Continuous(measurements) => measurements,
+            Self::Continuous(numbers) => numbers,
             Self::Discrete(label) => {
                 flatten(label, flattened);
                 flattened

@@ -1,4 +1,4 @@
-//! Labels that look like typing slips.
+//! Labels that look like typos.
 
 use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
@@ -8,13 +8,13 @@ use super::labels::Labels;
 
 /// With more labels than this, a program made them.
 const MOST_TYPED: usize = 10_000;
-/// A slip is rare, and makes few dead ends.
+/// A typo is rare, and makes few dead ends.
 const MOST_DEAD_ENDS: usize = 20;
-const MOST_SLIPPED_ROWS: usize = 2;
+const MOST_MISTYPED_ROWS: usize = 2;
 
 /// Finds a state that is entered but has no rows, and differs from one that has only in letter case. It would otherwise
 /// be taken for terminal. Returns it with a message.
-pub fn case_slip(
+pub fn case_typo(
     states: &Labels,
     is_dead_end: impl Fn(usize) -> bool,
     has_rows: impl Fn(usize) -> bool,
@@ -27,10 +27,10 @@ pub fn case_slip(
         .map(|state| (lowercase(state), state))
         .collect();
     let candidates = (0..if dead_ends.is_empty() { 0 } else { states.len() }).filter(|&state| has_rows(state));
-    let (slip, meant) = candidates.into_iter().find_map(|state| Some((*dead_ends.get(&lowercase(state))?, state)))?;
-    let (found, meant) = (states.get(slip), states.get(meant));
+    let (typo, meant) = candidates.into_iter().find_map(|state| Some((*dead_ends.get(&lowercase(state))?, state)))?;
+    let (found, meant) = (states.get(typo), states.get(meant));
     Some((
-        slip,
+        typo,
         format!(
             "the next state '{found}' has no rows, but '{meant}' has; spell them alike, or mark the rows into '{found}' as terminated"
         ),
@@ -55,7 +55,7 @@ pub(crate) fn folded(label: &Label) -> String {
         .join(" ")
 }
 
-/// Notes on labels that could be meant as they are, but are more likely slips.
+/// Notes on labels that could be meant as they are, but are more likely typos.
 pub(crate) fn warnings(
     states: &Labels,
     actions: &Labels,
@@ -101,8 +101,10 @@ fn misspelt_dead_end(
     dead.iter().filter(|&&state| dead.len() <= MOST_DEAD_ENDS && states[state].number().is_none()).find_map(|&state| {
         let found = states[state].to_string();
         let meant = live.iter().map(|&state| states[state].to_string()).find(|meant| is_near(&found, meant))?;
-        (1..=MOST_SLIPPED_ROWS).contains(&rows_into(state)).then(|| {
-            format!("'{found}' has no rows of its own, so nothing follows it. If it is a slip for '{meant}', mend it.")
+        (1..=MOST_MISTYPED_ROWS).contains(&rows_into(state)).then(|| {
+            format!(
+                "'{found}' has no rows of its own, so nothing follows it. If it is a typo for '{meant}', correct it."
+            )
         })
     })
 }

@@ -166,7 +166,7 @@ impl Counts {
     }
 
     /// The plain and the weighted tallies, in enough groups to make folds of, and whether those are groups of episodes.
-    /// Failing that they are blocks of consecutive rows, or rows that are dealt from the counts.
+    /// Failing that they are blocks of consecutive rows, or the counts are split at random.
     pub(crate) fn grouped(&self, seed: u64) -> ([Vec<(Key, Tally)>; 2], bool) {
         let mut sizes = [0.0; GROUPS];
         self.tallies.iter().for_each(|(_, tally)| tally.accumulate(1.0, 0.0, &mut sizes));
@@ -183,13 +183,13 @@ impl Counts {
                 if record.count == 1.0 {
                     recorder.tally(record)
                 } else {
-                    recorder.deal(Record { block: at as u32, ..record })
+                    recorder.split(Record { block: at as u32, ..record })
                 }
             }
             return (recorder.finish().0, false);
         }
         let (mut tallies, rng) = (self.tallies.clone(), &mut Rng::seed_from_u64(seed));
-        tallies.iter_mut().for_each(|(_, tally)| tally.deal(rng));
+        tallies.iter_mut().for_each(|(_, tally)| tally.split(rng));
         ([tallies, Vec::new()], false)
     }
 

@@ -53,7 +53,7 @@ impl Recorder {
             self.excerpt.add(row.record(next, block, group));
         }
         let record = row.record(next, block, group);
-        if is_named || row.count == 1.0 { self.tally(record) } else { self.deal(record) }
+        if is_named || row.count == 1.0 { self.tally(record) } else { self.split(record) }
     }
 
     /// Records single rows that follow each other in one episode, given the next state of each.
@@ -97,7 +97,7 @@ impl Recorder {
     }
 
     #[inline(never)]
-    pub fn deal(&mut self, record: Record) {
+    pub fn split(&mut self, record: Record) {
         let shares = spread(record.count as u64, &mut Rng::seed_from_u64(record.block.into()));
         for (group, count) in (0..).zip(shares).filter(|share| share.1 > 0.0) {
             self.tally(Record { group, count, ..record });

@@ -113,9 +113,9 @@ impl Tally {
         self.groups.accumulate(per_row - slope * self.sum / self.count, slope, totals);
     }
 
-    /// Deals the rows into groups at random. That is exact for rewards of one or two values. Of others, only the two
+    /// Splits the rows into groups at random. That is exact for rewards of one or two values. Of others, only the two
     /// extremes are known, and the rest are taken to be normal.
-    pub(super) fn deal(&mut self, rng: &mut Rng) {
+    pub(super) fn split(&mut self, rng: &mut Rng) {
         let ([low, high], mean, scatter) = (self.extremes, self.mean(), self.scatter());
         let is_two_valued = scatter >= (1.0 - 1e-9) * self.count * (mean - low) * (high - mean);
         let highs = match is_two_valued {
@@ -175,7 +175,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded(64))]
         #[test]
-        fn merging_and_dealing_keep_the_moments(rows in prop::collection::vec((-3..9i8, 0..GROUPS), 2..200)) {
+        fn merging_and_splitting_keep_the_moments(rows in prop::collection::vec((-3..9i8, 0..GROUPS), 2..200)) {
             let (first, second) = rows.split_at(rows.len() / 2);
             let mut merged = tally(first);
             merged.merge(&tally(second));
@@ -189,9 +189,9 @@ mod tests {
             let mut totals = [0.0; GROUPS];
             merged.accumulate(0.0, 1.0, &mut totals);
             prop_assert!((0..GROUPS).all(|group| (totals[group] - moment(1, Some(group))).abs() < 1e-9));
-            merged.deal(&mut crate::support::Rng::seed_from_u64(0));
-            let (count, dealt_mean) = merged.within(&[255; GROUPS]);
-            prop_assert!(count == rows.len() as f64 && (dealt_mean - mean).abs() < 1e-9);
+            merged.split(&mut crate::support::Rng::seed_from_u64(0));
+            let (count, split_mean) = merged.within(&[255; GROUPS]);
+            prop_assert!(count == rows.len() as f64 && (split_mean - mean).abs() < 1e-9);
         }
     }
 }

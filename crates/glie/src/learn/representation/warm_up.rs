@@ -6,7 +6,7 @@ use crate::learn::settings::{Exploration, Init, LearnSettings, Resolved};
 use crate::space::{BinSettings, Bins, Observation, Point, ensure_width, range_of};
 use crate::support::{Result, invalid};
 
-/// The random steps from which the scale of continuous observations is judged.
+/// The random steps from which the scale of continuous observations is estimated.
 const MOST_STEPS: u64 = 2000;
 /// Nor do they take more than one part in this many of the budget.
 const BUDGET_SHARE: u64 = 10;

@@ -69,7 +69,7 @@ pub struct LearnSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, help_heading = "Agent"))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub planning_steps: Option<u64>,
-    /// Bin observations: auto, a count, or for each measurement COUNT, COUNT:LOW:HIGH or EDGE|EDGE|..., with commas
+    /// Bin observations: auto, a count, or for each variable COUNT, COUNT:LOW:HIGH or EDGE|EDGE|..., with commas
     /// between
     #[cfg_attr(feature = "clap", arg(long, allow_hyphen_values = true, help_heading = "Agent"))]
     pub bins: Option<BinSettings>,

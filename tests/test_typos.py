@@ -1,4 +1,4 @@
-"""Logs and tables with the gaps, orders and slips that real ones have."""
+"""Logs and tables with the gaps, orders and typos that real ones have."""
 
 import glie
 import numpy as np
@@ -86,10 +86,10 @@ def test_a_log_that_is_counted_twice_is_noticed(customers):
         ("warm,\uff4f\uff46fer,1,new", "are taken as two actions"),
         ("WARM,offer,1,new", "are taken as two states"),
         ("warm,N/A,1,new", "'N/A' is taken as an action"),
-        ("new,call,0,wram", "a slip for 'warm'"),
+        ("new,call,0,wram", "a typo for 'warm'"),
     ],
 )
-def test_labels_that_look_like_slips_are_pointed_out(row, note):
+def test_labels_that_look_like_typos_are_pointed_out(row, note):
     clean = "state,action,reward,next_state\n" + "new,call,0,warm\nwarm,offer,5,\nnew,call,0,warm2\n" * 9
     glie.fit(write("log.csv", clean), 0.9)
     with pytest.warns(glie.AssumptionWarning, match=note) as caught:
@@ -99,7 +99,7 @@ def test_labels_that_look_like_slips_are_pointed_out(row, note):
 
 def test_a_misspelt_state_in_a_model_is_pointed_out():
     write("model.csv", MODEL.replace("run,broken", "run,brokn"))
-    assert "a slip for 'broken'" in command("solve", "model.csv", "--discount", 0.9).stderr
+    assert "a typo for 'broken'" in command("solve", "model.csv", "--discount", 0.9).stderr
     for read in (glie.Model.from_table, glie.problem):
         with pytest.warns(glie.AssumptionWarning, match="brokn"):
             read("model.csv")
@@ -164,9 +164,9 @@ def test_a_given_policy_that_does_not_match_its_log_is_never_silent(offers):
     def judge(policy):
         return glie.fit(offers.drop(columns="to"), 1, columns={"state": "tier", "action": "offer"}, policy=policy)
 
-    for slip in ({"Gold": "call", "basic": "mail"}, {"gold": "Call", "basic": "mail"}):
+    for typo in ({"Gold": "call", "basic": "mail"}, {"gold": "Call", "basic": "mail"}):
         with pytest.raises(ValueError, match="spell them alike"):
-            judge(slip)
+            judge(typo)
     with pytest.raises(ValueError, match="it has 2 rows"):
         judge(pd.DataFrame({"state": ["gold"] * 2, "action": ["call", "mail"]}))
     with pytest.warns(glie.AssumptionWarning, match="no entry for 1 state, 'gold'.* 'platinum'"):
