@@ -14,7 +14,9 @@ pub trait Describe {
     }
 
     /// The figures that fit this result.
-    fn figures(&self) -> Vec<Figure>;
+    fn figures(&self) -> Vec<Figure> {
+        Vec::new()
+    }
 
     /// The settings that reproduce it.
     fn settings(&self) -> glie::settings::Named;

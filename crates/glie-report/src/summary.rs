@@ -73,6 +73,15 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub(crate) fn new(title: String, headline: String) -> Self {
+        Self { title, headline, ..Self::default() }
+    }
+
+    /// Adds a note, if it `applies`.
+    pub(crate) fn note(&mut self, applies: bool, note: impl Into<String>) {
+        self.notes.extend(applies.then(|| note.into()));
+    }
+
     pub(crate) fn fact(&mut self, name: &str, value: impl Into<String>) {
         self.facts.push((name.into(), value.into()));
     }

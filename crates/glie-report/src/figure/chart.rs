@@ -23,7 +23,7 @@ pub(crate) struct Chart {
     y_label: String,
     lines: Vec<(String, Vec<Point>)>,
     levels: Vec<(String, f64)>,
-    pub is_log: bool,
+    is_log: bool,
     pub is_stepped: bool,
     /// Names for the heights 1, 2, ...
     pub categories: Vec<String>,
@@ -65,6 +65,10 @@ fn range(numbers: impl Iterator<Item = f64>) -> (f64, f64) {
 impl Chart {
     pub fn new(x_label: &str, y_label: &str) -> Self {
         Self { x_label: x_label.into(), y_label: y_label.into(), ..Self::default() }
+    }
+
+    pub fn logarithmic(x_label: &str, y_label: &str) -> Self {
+        Self { is_log: true, ..Self::new(x_label, y_label) }
     }
 
     pub fn line(self, name: &str, points: impl Iterator<Item = (f64, f64)>) -> Self {

@@ -44,17 +44,14 @@ pub(crate) struct Heat {
     pub is_square: bool,
 }
 
-fn text(scene: &mut Scene, (x, y): (f64, f64), content: String, anchor: TextAnchor) {
-    scene.add(Primitive::Text {
-        x,
-        y,
-        content,
-        size: TEXT,
-        anchor,
-        rotate: None,
-        bold: false,
-        color: Some(INK.into()),
-    });
+fn text(scene: &mut Scene, place: (f64, f64), content: String, anchor: TextAnchor) {
+    scene.add(styled_text(place, content, anchor, (TEXT, INK, None)));
+}
+
+/// The style is the size, the colour, and any angle to turn by.
+fn styled_text((x, y): (f64, f64), content: String, anchor: TextAnchor, style: (u32, &str, Option<f64>)) -> Primitive {
+    let (size, color, rotate) = (style.0, Some(style.1.into()), style.2);
+    Primitive::Text { x, y, content, size, anchor, rotate, bold: false, color }
 }
 
 fn rectangle(scene: &mut Scene, (x, y): (f64, f64), (width, height): (f64, f64), fill: Color) {
@@ -66,6 +63,12 @@ fn shade(share: f64) -> Color {
 }
 
 impl Heat {
+    /// A map with no marks, in which a cell without a number is blank.
+    pub fn plain(across: &Axis, down: &Axis, scale: Scale, numbers: impl Iterator<Item = Option<f64>>) -> Scene {
+        let cells = numbers.map(|number| Cell { number: number.unwrap_or(f64::NAN), mark: None }).collect();
+        Self { across: across.clone(), down: down.clone(), cells, scale, is_square: false }.scene()
+    }
+
     pub fn scene(&self) -> Scene {
         let (columns, rows) = (self.across.ticks.len(), self.down.ticks.len());
         let widest =
@@ -94,60 +97,25 @@ impl Heat {
             rectangle(&mut scene, corner, (size.0 - gap, size.1 - gap), fill);
             if let Some(mark) = mark.as_ref().filter(|mark| *mark != "#" && size.0 >= 9.0) {
                 let height = (0.6 * size.1).min(1.2 * size.0 / mark.chars().count() as f64).clamp(8.0, 28.0);
-                let (x, y, color) = (
-                    corner.0 + size.0 / 2.0,
-                    corner.1 + size.1 / 2.0 + 0.33 * height,
-                    Some(if is_dark { "#ffffff" } else { INK }.into()),
-                );
-                scene.add(Primitive::Text {
-                    x,
-                    y,
-                    content: literal(mark, 8),
-                    size: height as u32,
-                    anchor: TextAnchor::Middle,
-                    rotate: None,
-                    bold: false,
-                    color,
-                });
+                let middle = (corner.0 + size.0 / 2.0, corner.1 + size.1 / 2.0 + 0.33 * height);
+                let style = (height as u32, if is_dark { "#ffffff" } else { INK }, None);
+                scene.add(styled_text(middle, literal(mark, 8), TextAnchor::Middle, style));
             }
         }
 
-        for (index, name) in
-            self.across.ticks.iter().enumerate().step_by(((widest(&self.across.ticks) + 12.0) / size.0).ceil() as usize)
-        {
-            text(
-                &mut scene,
-                (left + size.0 * (index as f64 + 0.5), bottom + 17.0),
-                literal(name, 10),
-                TextAnchor::Middle,
-            );
+        let stride = ((widest(&self.across.ticks) + 12.0) / size.0).ceil() as usize;
+        for (index, name) in self.across.ticks.iter().enumerate().step_by(stride) {
+            let place = (left + size.0 * (index as f64 + 0.5), bottom + 17.0);
+            text(&mut scene, place, literal(name, 10), TextAnchor::Middle);
         }
-        for (index, name) in self
-            .down
-            .ticks
-            .iter()
-            .enumerate()
-            .step_by((if size.1 >= 16.0 { 1.0 } else { 26.0 / size.1 }).ceil() as usize)
-        {
-            text(
-                &mut scene,
-                (left - 6.0, top + size.1 * (index as f64 + 0.5) + 4.0),
-                literal(name, 10),
-                TextAnchor::End,
-            );
+        let stride = if size.1 >= 16.0 { 1 } else { (26.0 / size.1).ceil() as usize };
+        for (index, name) in self.down.ticks.iter().enumerate().step_by(stride) {
+            let place = (left - 6.0, top + size.1 * (index as f64 + 0.5) + 4.0);
+            text(&mut scene, place, literal(name, 10), TextAnchor::End);
         }
         text(&mut scene, ((left + right) / 2.0, bottom + 38.0), literal(&self.across.name, 44), TextAnchor::Middle);
-        let (content, color) = (literal(&self.down.name, 36), Some(INK.into()));
-        scene.add(Primitive::Text {
-            x: 15.0,
-            y: (top + bottom) / 2.0,
-            content,
-            size: TEXT,
-            anchor: TextAnchor::Middle,
-            rotate: Some(-90.0),
-            bold: false,
-            color,
-        });
+        let place = (15.0, (top + bottom) / 2.0);
+        scene.add(styled_text(place, literal(&self.down.name, 36), TextAnchor::Middle, (TEXT, INK, Some(-90.0))));
         self.key(&mut scene, (left, bottom + 56.0), (low, high));
         scene
     }
@@ -155,14 +123,10 @@ impl Heat {
     fn key(&self, scene: &mut Scene, (left, top): (f64, f64), (low, high): (f64, f64)) {
         match &self.scale {
             Scale::Amount(name) if low <= high => {
-                (0..50).for_each(|step| {
-                    rectangle(
-                        scene,
-                        (left + 5.0 * f64::from(step), top),
-                        (5.6, 12.0),
-                        shade(if high > low { f64::from(step) / 49.0 } else { 0.5 }),
-                    )
-                });
+                for step in (0..50).map(f64::from) {
+                    let share = if high > low { step / 49.0 } else { 0.5 };
+                    rectangle(scene, (left + 5.0 * step, top), (5.6, 12.0), shade(share));
+                }
                 let shown = |value: f64| {
                     tick(digits(value, if high - low < 0.02 * high.abs() { 6 } else { 3 }).parse().unwrap_or(value))
                 };

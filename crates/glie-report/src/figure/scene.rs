@@ -23,17 +23,25 @@ pub struct Figure {
     scene: Scene,
 }
 
-impl Figure {
-    pub(crate) fn new(name: &str, title: &str, caption: impl Into<String>, mut scene: Scene) -> Self {
+/// Figures in the order that they were added.
+#[derive(Default)]
+pub(crate) struct Figures(pub Vec<Figure>);
+
+impl Figures {
+    /// Adds one, unless it has nothing to draw.
+    pub fn add(&mut self, name: &str, title: &str, caption: &str, scene: impl Into<Option<Scene>>) {
+        let Some(mut scene) = scene.into() else { return };
         // Several figures share one page, where their ids must differ.
         for element in &mut scene.elements {
             if let Primitive::ClipStart { id, .. } = element {
                 *id = format!("{name}-{id}");
             }
         }
-        Self { name: name.into(), title: title.into(), caption: caption.into(), scene }
+        self.0.push(Figure { name: name.into(), title: title.into(), caption: caption.into(), scene });
     }
+}
 
+impl Figure {
     /// The picture as SVG, in which text stays text.
     pub fn svg(&self) -> String {
         let (svg, Scene { width, height, .. }) = (SvgBackend.render_scene(&self.scene), &self.scene);

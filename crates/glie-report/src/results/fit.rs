@@ -2,12 +2,12 @@
 
 use glie::fit::{Advice, Finding, Needed, Verdict};
 use glie::settings::Named;
-use glie::text::{count, counted, digits, percent};
+use glie::text::{count, counted, digits, percent, shortened};
 use glie::{Fit, Model, Settings};
 
-use super::words::{as_precise, interval, value_name, worth};
+use super::words::{as_precise, interval, value_name, with_interval, worth};
 use crate::describe::Describe;
-use crate::figure::{Figure, intervals};
+use crate::figure::{Figure, Figures, intervals};
 use crate::states::View;
 use crate::summary::{Listing, Summary};
 
@@ -27,11 +27,6 @@ fn baseline_name(fit: &Fit) -> &'static str {
         "usual" => "the usual actions",
         _ => "the baseline policy",
     }
-}
-
-/// Whether the log supports one figure for the value, and not only its interval.
-fn is_supported(fit: &Fit) -> bool {
-    !fit.is_guess && !is_in_doubt(fit)
 }
 
 /// Whether a check failed that the intervals rest on.
@@ -54,10 +49,7 @@ fn headline(fit: &Fit) -> String {
     } else if fit.is_guess {
         format!("{opening}{it} has a {name} somewhere from {range} (95% interval), {against}.")
     } else {
-        format!(
-            "{opening}{it} {} (95% interval {range}), {against}.",
-            worth(is_cost, &as_precise(fit.value, fit.interval))
-        )
+        format!("{opening}{it} {}, {against}.", worth(is_cost, &with_interval(fit.value, fit.interval)))
     }
 }
 
@@ -78,28 +70,20 @@ impl Describe for Fit {
             Some(steps) => format!("over {} with discount {}", counted(steps, "step"), self.discount()),
             None => format!("with discount {}", self.discount()),
         };
-        let title = format!(
-            "A log of {} in {}, fitted {criterion}",
-            counted(self.rows, "row"),
-            counted(self.episodes, "episode")
-        );
-        let mut summary = Summary { title, headline, notes: self.notes.clone(), ..Summary::default() };
+        let (logged, episodes) = (counted(self.rows, "row"), counted(self.episodes, "episode"));
+        let mut summary = Summary::new(format!("A log of {logged} in {episodes}, fitted {criterion}"), headline);
+        summary.notes.clone_from(&self.notes);
+        let note =
+            "Nothing in the log varied by chance, so the intervals leave no room for an outcome that it has not shown.";
+        summary.note(self.interval.1 - self.interval.0 <= 1e-8 * self.value.abs() && self.uncovered == 0.0, note);
         let lacking = self.checks.iter().filter(|check| check.finding == Finding::Failed && !check.is_assumption());
-        if self.interval.1 - self.interval.0 <= 1e-8 * self.value.abs() && self.uncovered == 0.0 {
-            let note = "Nothing in the log varied by chance, so the intervals leave no room for an outcome that it has not shown.";
-            summary.notes.push(note.into());
-        }
         summary.notes.extend(lacking.map(|check| check.message.clone()));
-        let (gain, range) =
-            (as_precise(self.improvement, self.improvement_interval), interval(self.improvement_interval));
-        let improvement =
-            if self.is_guess { format!("{range} (95% interval)") } else { format!("{gain} (95% interval {range})") };
-        summary.fact("Improvement", improvement);
+        let range = format!("{} (95% interval)", interval(self.improvement_interval));
+        let improvement = with_interval(self.improvement, self.improvement_interval);
+        summary.fact("Improvement", if self.is_guess { range } else { improvement });
         if let Some(Needed { rows, difference }) = self.needed {
-            summary.fact(
-                "Rows needed",
-                format!("about {} more rows would show a difference of {}", count(rows as f64), digits(difference, 2)),
-            );
+            let (rows, difference) = (count(rows as f64), digits(difference, 2));
+            summary.fact("Rows needed", format!("about {rows} more rows would show a difference of {difference}"));
         }
         let checks = [Finding::Failed, Finding::Passed, Finding::Untested].into_iter().filter_map(|finding| {
             let names: Vec<_> =
@@ -109,34 +93,21 @@ impl Describe for Fit {
         if !self.checks.is_empty() {
             summary.fact("Checks", checks.collect::<Vec<_>>().join("; "));
         }
-        summary.fact(
-            "Seen in the log",
-            format!("{}, {}", counted(model.states().len(), "state"), counted(model.actions().len(), "action")),
-        );
+        let (states, actions) = (counted(model.states().len(), "state"), counted(model.actions().len(), "action"));
+        summary.fact("Seen in the log", format!("{states}, {actions}"));
         summary.fact("Plug-in estimate", as_precise(self.claimed_value, self.interval));
         summary.fact("Not covered by the log", format!("{} of the policy's episodes", percent(self.uncovered)));
         let action = |action: usize| model.actions().get(action).to_string();
         if let Some(&fallback) = self.policy.fallback().first() {
-            summary.fact(
-                "In any other state",
-                glie::text::shortened(&self.policy.actions().get(fallback as usize).to_string()),
-            );
+            summary.fact("In any other state", shortened(&self.policy.actions().get(fallback as usize).to_string()));
         }
-        let mut doubtful: Vec<_> = self.advice.iter().filter(|advice| advice.uncertainty > 0.0).collect();
-        doubtful.sort_by(|a, b| b.uncertainty.total_cmp(&a.uncertainty));
-        let doubtful: Vec<_> = doubtful
-            .iter()
-            .take(3)
-            .map(|advice| {
-                format!(
-                    "state {} ({} of the variance)",
-                    glie::text::shortened(&state_name(model, advice.state)),
-                    percent(advice.uncertainty)
-                )
-            })
-            .collect();
-        if !doubtful.is_empty() {
-            summary.fact("More data helps most in", doubtful.join("; "));
+        let mut uncertain: Vec<_> = self.advice.iter().filter(|advice| advice.uncertainty > 0.0).collect();
+        uncertain.sort_by(|a, b| b.uncertainty.total_cmp(&a.uncertainty));
+        let named = uncertain.iter().take(3).map(|&&Advice { state, uncertainty, .. }| {
+            format!("state {} ({} of the variance)", shortened(&state_name(model, state)), percent(uncertainty))
+        });
+        if !uncertain.is_empty() {
+            summary.fact("More data helps most in", named.collect::<Vec<_>>().join("; "));
         }
         let is_split = model.states().iter().all(|state| state.parts().len() == model.variables().len());
         let row = |advice: &Advice| {
@@ -148,13 +119,9 @@ impl Describe for Fit {
             parts.iter().map(ToString::to_string).chain(rest).collect()
         };
         let names = if is_split { model.variables().iter().map(String::as_str).collect() } else { vec!["state"] };
-        let listing = Listing::new(
-            "The changes that matter most",
-            &[&names[..], &["action", "#rows", "usually done", "#gain"]].concat(),
-            changes(self).map(row),
-            changes(self).count(),
-            rows,
-        );
+        let (columns, total) =
+            ([&names[..], &["action", "#rows", "usually done", "#gain"]].concat(), changes(self).count());
+        let listing = Listing::new("The changes that matter most", &columns, changes(self).map(row), total, rows);
         summary.listings.extend(Some(listing).filter(|listing| !listing.rows.is_empty()));
         summary
     }
@@ -162,8 +129,9 @@ impl Describe for Fit {
     fn figures(&self) -> Vec<Figure> {
         let (model, name) = (&self.model, value_name(self.model.is_cost()));
         let exactly = |value: f64| [value; 3];
-        let bounded =
-            |value: f64, (low, high): (f64, f64)| [if is_supported(self) { value } else { f64::NAN }, low, high];
+        // A value that rests on guesses, or on a failed assumption, is drawn only as its interval.
+        let is_shown = !self.is_guess && !is_in_doubt(self);
+        let bounded = |value: f64, (low, high): (f64, f64)| [if is_shown { value } else { f64::NAN }, low, high];
         let values = [
             (if self.is_given { "this policy" } else { "new policy" }.into(), bounded(self.value, self.interval)),
             (baseline_name(self).into(), exactly(self.baseline().1)),
@@ -176,37 +144,19 @@ impl Describe for Fit {
         let gains: Vec<_> =
             changes(self).take(12).map(|advice| (state_name(model, advice.state), exactly(advice.gain))).collect();
         let doubt = if is_in_doubt(self) { " A check failed, so it cannot be trusted." } else { "" };
-        let captions = [
-            format!("Estimated on held-out episodes, with a 95% interval.{doubt}"),
-            format!("Against {}, with a 95% interval. More is better.{doubt}", baseline_name(self)),
-        ];
-        let charts = [
-            ("value", "What the policy is worth", &*captions[0], intervals(name, &values)),
-            ("improvement", "Improvement", &*captions[1], intervals("improvement", &improvement)),
-            (
-                "gains",
-                "Where the improvement comes from",
-                "Each state's part of it, for the states that matter most.",
-                intervals("gain", &gains),
-            ),
-        ];
+        let mut figures = Figures::default();
+        let caption = format!("Estimated on held-out episodes, with a 95% interval.{doubt}");
+        figures.add("value", "What the policy is worth", &caption, intervals(name, &values));
+        let caption = format!("Against {}, with a 95% interval. More is better.{doubt}", baseline_name(self));
+        figures.add("improvement", "Improvement", &caption, intervals("improvement", &improvement));
+        let caption = "Each state's part of it, for the states that matter most.";
+        figures.add("gains", "Where the improvement comes from", caption, intervals("gain", &gains));
         let mut rows = vec![0.0; model.states().len()];
         self.advice.iter().for_each(|advice| rows[advice.state] = advice.state_rows as f64);
         let values = self.policy.values().filter(|_| !self.is_given).unwrap_or_default();
-        let view = View {
-            states: model.states(),
-            policy: &self.policy,
-            model: None,
-            values,
-            value_name: name,
-            variables: model.variables(),
-            visits: Some(rows),
-        };
-        charts
-            .into_iter()
-            .filter_map(|(name, title, caption, scene)| Some(Figure::new(name, title, caption, scene?)))
-            .chain(view.figures())
-            .collect()
+        let view = View { values, visits: Some(rows), ..View::of(&self.policy, None, name) };
+        View { states: model.states(), variables: model.variables(), ..view }.add_figures(&mut figures);
+        figures.0
     }
 
     fn settings(&self) -> Named {

@@ -5,36 +5,30 @@ use glie::settings::Named;
 use glie::text::{counted, digits, number, percent};
 use glie::{Run, Settings};
 
-use super::words::{as_precise, interval, value_name, worth};
+use super::words::{as_precise, interval, value_name, with_interval, worth};
 use crate::describe::Describe;
-use crate::figure::{Chart, Figure};
+use crate::figure::{Chart, Figure, Figures};
 use crate::states::View;
 use crate::summary::Summary;
 
 fn view(run: &Run) -> View<'_> {
     let visits = (0..run.states().len()).map(|state| run.pairs(state).iter().map(|pair| pair.visits as f64).sum());
+    let name = if run.is_cost() { "estimated cost" } else { "estimated value" };
     View {
-        states: run.states(),
-        policy: &run.policy,
-        model: run.problem.as_ref(),
-        values: run.policy.values().unwrap_or_default(),
-        value_name: if run.is_cost() { "estimated cost" } else { "estimated value" },
         variables: &run.variables,
         visits: Some(visits.collect()),
+        ..View::of(&run.policy, run.problem.as_ref(), name)
     }
 }
 
 fn scored(score: &Score, is_cost: bool) -> String {
     let (value, share) = (worth(is_cost, &number(score.learned.value)), score.share_of(score.learned.value));
-    let standing = format!(
-        "The learned policy {value} from the start, {} from the optimum of {}",
-        digits(score.gap(), 3),
-        number(score.optimal_value)
-    );
+    let (gap, optimum) = (digits(score.gap(), 3), number(score.optimal_value));
+    let standing = format!("The learned policy {value} from the start, {gap} from the optimum of {optimum}");
     match share {
         1.0 => format!("The learned policy {value} from the start, which is the optimum."),
         _ if score.learned.value.is_infinite() => {
-            format!("The learned policy may never end, so it {value}; the optimum is {}.", number(score.optimal_value))
+            format!("The learned policy may never end, so it {value}; the optimum is {optimum}.")
         }
         0.0..1.0 => format!("{standing}: {} of the way there from acting at random.", percent(share)),
         ..0.0 => format!("{standing}, and worse than acting at random."),
@@ -44,39 +38,25 @@ fn scored(score: &Score, is_cost: bool) -> String {
 
 fn returned(tried: &Rollouts, subject: &str) -> String {
     let (mean, ends) = (as_precise(tried.episode_return, tried.return_interval), interval(tried.return_interval));
-    format!(
-        "In {}, {subject} returned {mean} on average (95% interval {ends}).",
-        counted(tried.episodes, "trial episode")
-    )
+    let episodes = counted(tried.episodes, "trial episode");
+    format!("In {episodes}, {subject} returned {mean} on average (95% interval {ends}).")
 }
 
 fn add_rollouts(tried: &Rollouts, summary: &mut Summary) {
-    summary.notes.extend((tried.uncovered > 0.0).then(|| {
-        format!("In {} of the steps, the policy had no action, so one was drawn at random.", percent(tried.uncovered))
-    }));
-    summary.fact(
-        "Discounted return",
-        format!("{} (95% interval {})", as_precise(tried.value, tried.interval), interval(tried.interval)),
-    );
-    summary.fact(
-        "Episode length",
-        format!("{} steps on average; {} cut short", digits(tried.episode_length, 4), tried.truncated),
-    );
+    let share = percent(tried.uncovered);
+    let note = format!("In {share} of the steps, the policy had no action, so one was drawn at random.");
+    summary.note(tried.uncovered > 0.0, note);
+    summary.fact("Discounted return", with_interval(tried.value, tried.interval));
+    let length = digits(tried.episode_length, 4);
+    summary.fact("Episode length", format!("{length} steps on average; {} cut short", tried.truncated));
 }
 
 impl Describe for Rollouts {
     fn summary_of(&self, _: usize) -> Summary {
-        let mut summary = Summary {
-            title: format!("Rollouts with discount {}", self.discount),
-            headline: returned(self, "the policy"),
-            ..Summary::default()
-        };
+        let mut summary =
+            Summary::new(format!("Rollouts with discount {}", self.discount), returned(self, "the policy"));
         add_rollouts(self, &mut summary);
         summary
-    }
-
-    fn figures(&self) -> Vec<Figure> {
-        Vec::new()
     }
 
     fn settings(&self) -> Named {
@@ -92,21 +72,11 @@ impl Describe for Run {
             (None, None) => "The learned policy has not been tested; ask for rollouts to find what it is worth.".into(),
         };
         let (name, discount) = (self.name.as_deref().unwrap_or("The problem"), self.settings.discount.unwrap_or(1.0));
-        let mut summary = Summary {
-            title: format!("{name}, learned by {} with discount {discount}", self.settings.agent),
-            headline,
-            ..Summary::default()
-        };
-        summary.notes.extend(self.interrupted.then(|| "It was interrupted before its budget was spent.".into()));
-        summary.fact(
-            "Experience",
-            format!(
-                "{}, {}, in {} s",
-                counted(self.steps, "step"),
-                counted(self.episodes, "episode"),
-                digits(self.seconds, 2)
-            ),
-        );
+        let title = format!("{name}, learned by {} with discount {discount}", self.settings.agent);
+        let mut summary = Summary::new(title, headline);
+        summary.note(self.interrupted, "It was interrupted before its budget was spent.");
+        let (steps, episodes) = (counted(self.steps, "step"), counted(self.episodes, "episode"));
+        summary.fact("Experience", format!("{steps}, {episodes}, in {} s", digits(self.seconds, 2)));
         if let Some(score) = &self.score {
             summary.fact("Random policy", number(score.random_value));
             summary.fact("Regret", format!("{} in all, against acting optimally", digits(score.learned.regret, 4)));
@@ -125,7 +95,7 @@ impl Describe for Run {
         let along = |height: fn(&CurvePoint) -> Option<f64>| {
             self.curve.iter().filter_map(move |point| Some((point.steps as f64, height(point)?)))
         };
-        let chart = |name: &str, height| Chart::new("steps", name).line(name, along(height));
+        let chart = |name: &str, height| Chart::new("steps", name).line(name, along(height)).scene();
         let mut value = Chart::new("steps", value_name(self.is_cost()))
             .line("learned policy", along(|point| Some(point.measurement?.value)));
         if let Some(score) = &self.score {
@@ -134,49 +104,28 @@ impl Describe for Run {
         let rates = Chart::new("steps", "rate")
             .line("step size α", along(|point| Some(point.alpha)))
             .line("exploration ε", along(|point| (point.alpha > 0.0 || point.epsilon > 0.0).then_some(point.epsilon)));
-        let mut errors = Chart::new("steps", "size");
-        errors.is_log = true;
-        let errors = errors
+        let errors = Chart::logarithmic("steps", "size")
             .line("change per step", along(|point| Some(point.q_change)))
             .line("largest error", along(|point| Some(point.measurement?.q_error)));
-        let charts = [
-            (
-                "learning",
-                "How good the policy really is",
-                "The exact value of the greedy policy, as learning went on.",
-                value,
-            ),
-            (
-                "return",
-                "Return while learning",
-                "The mean undiscounted return of the episodes, exploration included.",
-                chart("return", |point| Some(point.episode_return)),
-            ),
-            (
-                "regret",
-                "Regret",
-                "The running total of what each action gave up against the best one.",
-                chart("regret", |point| Some(point.measurement?.regret)),
-            ),
-            (
-                "episode-length",
-                "Episode length",
-                "The mean number of steps.",
-                chart("steps per episode", |point| Some(point.episode_length)),
-            ),
-            (
-                "q",
-                "How Q settled",
-                "The mean change that a step made and, where the model is known, the largest error of a tried pair.",
-                errors,
-            ),
-            ("schedules", "Schedules", "The mean step size and chance of a random action.", rates),
-        ];
-        let mut curves = charts
-            .into_iter()
-            .filter_map(|(name, title, caption, chart)| Some(Figure::new(name, title, caption, chart.scene()?)));
-        let mut states = view(self).figures().into_iter();
-        states.next().into_iter().chain(curves.next()).chain(states).chain(curves).collect()
+        let (mut figures, mut states) = (Figures::default(), Figures::default());
+        view(self).add_figures(&mut states);
+        figures.0.extend(states.0.drain(..states.0.len().min(1)));
+        let caption = "The exact value of the greedy policy, as learning went on.";
+        figures.add("learning", "How good the policy really is", caption, value.scene());
+        let caption = "The mean undiscounted return of the episodes, exploration included.";
+        figures.add("return", "Return while learning", caption, chart("return", |point| Some(point.episode_return)));
+        let caption = "The running total of what each action gave up against the best one.";
+        figures.add("regret", "Regret", caption, chart("regret", |point| Some(point.measurement?.regret)));
+        let lengths = chart("steps per episode", |point| Some(point.episode_length));
+        figures.add("episode-length", "Episode length", "The mean number of steps.", lengths);
+        let caption =
+            "The mean change that a step made and, where the model is known, the largest error of a tried pair.";
+        figures.add("q", "How Q settled", caption, errors.scene());
+        figures.add("schedules", "Schedules", "The mean step size and chance of a random action.", rates.scene());
+        // A notebook shows only the first two: the policy, and how it was learned.
+        let second = figures.0.len().min(2);
+        figures.0.splice(second..second, states.0);
+        figures.0
     }
 
     fn settings(&self) -> Named {

@@ -7,7 +7,7 @@ use glie::{Criterion, Method, Monitor, Plan, Policy, Settings, Solution, SolveSe
 
 use super::words::{value_name, worth};
 use crate::describe::Describe;
-use crate::figure::{Chart, Figure};
+use crate::figure::{Chart, Figure, Figures};
 use crate::states::View;
 use crate::summary::{Listing, Summary};
 
@@ -41,15 +41,8 @@ fn is_rounded_to_bound(solution: &Solution) -> bool {
 fn view<'a>(solution: &'a Solution, policy: &'a Policy) -> View<'a> {
     let model = solution.model();
     let value_name = if solution.criterion() == Criterion::Average { "bias" } else { value_name(model.is_cost()) };
-    View {
-        states: model.states(),
-        policy,
-        model: Some(model),
-        values: solution.values(),
-        value_name,
-        variables: model.variables(),
-        visits: None,
-    }
+    let view = View::of(policy, Some(model), value_name);
+    View { states: model.states(), values: solution.values(), variables: model.variables(), ..view }
 }
 
 /// Adds how episodes go under the policy, and what a given one is up against.
@@ -73,13 +66,8 @@ fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
     }
     if (2..=rows).contains(&outlook.endings.len()) {
         let row = |&(state, chance): &(usize, f64)| vec![model.states().get(state).to_string(), percent(chance)];
-        summary.listings.push(Listing::new(
-            "Endings",
-            &["state", "#chance"],
-            outlook.endings.iter().map(row),
-            outlook.endings.len(),
-            rows,
-        ));
+        let endings = outlook.endings.iter().map(row);
+        summary.listings.push(Listing::new("Endings", &["state", "#chance"], endings, outlook.endings.len(), rows));
     }
 }
 
@@ -94,71 +82,50 @@ impl Describe for Solution {
         });
         let bound = self.start_error_bound();
         let shown = |value: f64| if is_rounded_to_bound(self) { text::proved(value, bound) } else { number(value) };
+        let start = worth(model.is_cost(), &shown(self.start_value()));
         let headline = match self.gain() {
             Some(gain) => {
-                let (verb, from) = (
-                    if model.is_cost() { "costs" } else { "earns" },
-                    if gains_differ { from } else { "in the long run" },
-                );
+                let verb = if model.is_cost() { "costs" } else { "earns" };
+                let from = if gains_differ { from } else { "in the long run" };
                 format!("{subject} {verb} {} a step {from}, {}.", shown(gain), within(bound))
             }
-            None if self.start_value().is_infinite() => format!(
-                "{subject} may lose for ever, so it {} {from}.",
-                worth(model.is_cost(), &number(self.start_value()))
-            ),
-            None => {
-                format!("{subject} {} {from}, {}.", worth(model.is_cost(), &shown(self.start_value())), within(bound))
-            }
+            None if self.start_value().is_infinite() => format!("{subject} may lose for ever, so it {start} {from}."),
+            None => format!("{subject} {start} {from}, {}.", within(bound)),
         };
         let verb = if self.is_evaluation() { "evaluated" } else { "solved" };
-        let mut summary = Summary {
-            title: format!("{}, {verb} with {}", model.name().unwrap_or("The model"), self.criterion()),
-            headline,
-            ..Summary::default()
-        };
+        let title = format!("{}, {verb} with {}", model.name().unwrap_or("The model"), self.criterion());
+        let mut summary = Summary::new(title, headline);
+
         summary.notes.extend(stopped_short(self.status(), self.tolerance()));
-        summary.notes.extend(model.is_estimate().then(|| {
-            "The model is an estimate. The value and its bound are about that estimate, not about the real system."
-                .into()
-        }));
+        let note =
+            "The model is an estimate. The value and its bound are about that estimate, not about the real system.";
+        summary.note(model.is_estimate(), note);
         let doomed = self.values().iter().filter(|value| value.is_infinite()).count();
-        summary.notes.extend((doomed > 0).then(|| {
-            format!(
-                "From {}, losing for ever cannot be ruled out.{}",
-                counted(doomed, "state"),
-                if doomed == model.states().len() {
-                    " If the problem never ends, use a discount below 1, or the average criterion."
-                } else {
-                    ""
-                }
-            )
-        }));
-        summary.notes.extend(gains_differ.then(|| "The gain differs from state to state.".into()));
+        let advice = " If the problem never ends, use a discount below 1, or the average criterion.";
+        let (states, advice) = (counted(doomed, "state"), if doomed == model.states().len() { advice } else { "" });
+        summary.note(doomed > 0, format!("From {states}, losing for ever cannot be ruled out.{advice}"));
+        summary.note(gains_differ, "The gain differs from state to state.");
         let has_entry = |state: usize| {
             policy.states().find(&model.states().get(state)).is_some_and(|own| policy.choice(own).is_some())
         };
         let unlisted = (0..if self.is_evaluation() { model.states().len() } else { 0 })
             .filter(|&state| model.actions_in(state).len() > 1 && !has_entry(state))
             .count();
-        summary.notes.extend(
-            (unlisted > 0)
-                .then(|| format!("It has no entry for {}, and acts at random there.", counted(unlisted, "state"))),
+        summary.note(
+            unlisted > 0,
+            format!("It has no entry for {}, and acts at random there.", counted(unlisted, "state")),
         );
 
         let terminal = (0..model.states().len()).filter(|&state| model.actions_in(state).is_empty()).count();
         let terminal =
             if terminal > 0 { format!(" ({} terminal)", text::count(terminal as f64)) } else { String::new() };
-        let size = [
-            counted(model.states().len(), "state") + &terminal,
-            counted(model.actions().len(), "action"),
-            counted(model.transition_count(), "transition"),
-        ];
-        summary.fact("Model", size.join(", "));
-        let method = if self.criterion().horizon().is_some() {
-            "backward induction".into()
-        } else {
-            self.settings().method.to_string()
-        };
+        let (states, actions) = (counted(model.states().len(), "state"), counted(model.actions().len(), "action"));
+        summary.fact(
+            "Model",
+            format!("{states}{terminal}, {actions}, {}", counted(model.transition_count(), "transition")),
+        );
+        let method =
+            self.criterion().horizon().map_or(self.settings().method.to_string(), |_| "backward induction".into());
         summary.fact("Method", format!("{method}, {}", counted(self.iterations(), "iteration")));
         if self.error_bound() > 2.0 * bound {
             summary.fact("Bound for all states", text::bound(self.error_bound()));
@@ -179,32 +146,28 @@ impl Describe for Solution {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let mut figures = view(self, &self.policy()).figures();
+        let mut figures = Figures::default();
+        view(self, &self.policy()).add_figures(&mut figures);
         let across = if self.criterion().horizon().is_some() { "steps left" } else { "iteration" };
         let along = |height: fn(&glie::solve::Iteration) -> f64| {
             self.trace().iter().map(move |line| (line.iteration as f64, height(line)))
         };
-        let mut bounds = Chart::new(across, "size");
-        bounds.is_log = true;
-        let bounds = bounds
+        let bounds = Chart::logarithmic(across, "size")
             .line("error bound", along(|line| line.error_bound))
             .line("largest change", along(|line| line.residual))
             .level("tolerance", if self.tolerance() > 0.0 { self.tolerance() } else { f64::NAN });
         let caption = "The proved bound, and the largest change that a backup made.";
-        figures.extend(
-            bounds
-                .scene()
-                .filter(|_| self.criterion().horizon().is_none())
-                .map(|scene| Figure::new("convergence", "Convergence", caption, scene)),
+        figures.add(
+            "convergence",
+            "Convergence",
+            caption,
+            bounds.scene().filter(|_| self.criterion().horizon().is_none()),
         );
-        let changes = Chart::new(across, "states")
-            .line("", along(|line| line.policy_changes as f64))
-            .scene()
-            .filter(|_| self.trace().iter().any(|line| line.policy_changes > 0));
-        figures.extend(changes.map(|scene| {
-            Figure::new("policy-changes", "Changes to the policy", "How many states changed their action.", scene)
-        }));
-        figures
+        if self.trace().iter().any(|line| line.policy_changes > 0) {
+            let changes = Chart::new(across, "states").line("", along(|line| line.policy_changes as f64)).scene();
+            figures.add("policy-changes", "Changes to the policy", "How many states changed their action.", changes);
+        }
+        figures.0
     }
 
     fn settings(&self) -> Named {
@@ -216,38 +179,28 @@ impl Describe for Solution {
     }
 }
 
-fn plan_view(plan: &Plan) -> View<'_> {
-    let (policy, values) = (&plan.policy, plan.policy.values().unwrap_or_default());
-    View { states: policy.states(), policy, model: None, values, value_name: "value", variables: &[], visits: None }
-}
-
 impl Describe for Plan {
     fn summary_of(&self, rows: usize) -> Summary {
+        let (value, most) = (number(self.start_value), number(self.interval.1));
         let headline = match self.error_bound.is_finite() {
-            true => format!(
-                "The best policy is worth {} from the start, {}.",
-                number(self.start_value),
-                within(self.error_bound)
-            ),
-            false => format!(
-                "No policy is worth more than {} from the start, but none is proved to come near that yet.",
-                number(self.interval.1)
-            ),
+            true => format!("The best policy is worth {value} from the start, {}.", within(self.error_bound)),
+            false => {
+                format!("No policy is worth more than {most} from the start, but none is proved to come near that yet.")
+            }
         };
-        let mut summary = Summary {
-            title: format!("Solved outward from the start, with discount {}", self.discount),
-            headline,
-            ..Summary::default()
-        };
+        let title = format!("Solved outward from the start, with discount {}", self.discount);
+        let mut summary = Summary::new(title, headline);
         summary.notes.extend(stopped_short(self.status, self.tolerance));
         summary
             .fact("Search", format!("{} met, in {}", counted(self.states, "state"), counted(self.iterations, "round")));
-        summary.listings.extend(plan_view(self).listing(rows));
+        summary.listings.extend(View::of(&self.policy, None, "value").listing(rows));
         summary
     }
 
     fn figures(&self) -> Vec<Figure> {
-        plan_view(self).figures()
+        let mut figures = Figures::default();
+        View::of(&self.policy, None, "value").add_figures(&mut figures);
+        figures.0
     }
 
     fn settings(&self) -> Named {

@@ -8,7 +8,7 @@ use glie::{Settings, Study};
 
 use super::words::{as_precise, interval, value_name};
 use crate::describe::Describe;
-use crate::figure::{Chart, Figure, Row, intervals};
+use crate::figure::{Chart, Figure, Figures, Row, intervals};
 use crate::summary::{Listing, Summary};
 
 fn finals(study: &Study) -> impl Iterator<Item = &Standing> + Clone {
@@ -79,60 +79,46 @@ fn listing(study: &Study, title: &str, standings: Vec<&Standing>, most: usize) -
 }
 
 /// For each setting that a grid varies, the best final value at each of its values.
-fn sensitivity(study: &Study, name: &str, is_cost: bool) -> Vec<Figure> {
+fn add_sensitivity(study: &Study, name: &str, is_cost: bool, figures: &mut Figures) {
     let arms = &study.design.arms;
     let mut varied: Vec<(&String, Vec<Row>)> = Vec::new();
     for standing in study.standings.iter().filter(|standing| !standing.is_final && standing.trials > 0) {
         for (setting, value) in &arms[standing.arm].varied {
-            if !varied.iter().any(|(known, _)| *known == setting) {
-                varied.push((setting, Vec::new()));
-            }
-            let label = format!("{}, {value}", arms[standing.arm].agent);
-            let own = [standing.value.value, standing.value.low, standing.value.high];
-            for (_, rows) in varied.iter_mut().filter(|(known, _)| *known == setting) {
-                match rows.iter_mut().find(|row| row.0 == label) {
-                    Some(row) if (own[0] > row.1[0]) != is_cost => row.1 = own,
-                    Some(_) => {}
-                    None => rows.push((label.clone(), own)),
-                }
+            let known = varied.iter().position(|(known, _)| *known == setting).unwrap_or(varied.len());
+            varied.extend((known == varied.len()).then(|| (setting, Vec::new())));
+            let (label, own) = (format!("{}, {value}", arms[standing.arm].agent), ends(standing.value));
+            match varied[known].1.iter_mut().find(|row| row.0 == label) {
+                Some(row) => row.1 = if (own[0] > row.1[0]) != is_cost { own } else { row.1 },
+                None => varied[known].1.push((label, own)),
             }
         }
     }
-    let figure = |(setting, rows): &(&String, Vec<_>)| {
+    for (setting, rows) in varied {
         let caption = format!(
             "The final {name} at each {setting}, with any other varied setting at its best, and 95% intervals."
         );
-        Some(Figure::new(
-            &format!("sensitivity-{setting}"),
-            &format!("Sensitivity to {setting}"),
-            caption,
-            intervals(&format!("final {name}"), rows)?,
-        ))
-    };
-    varied.iter().filter_map(figure).collect()
+        let scene = intervals(&format!("final {name}"), &rows);
+        figures.add(&format!("sensitivity-{setting}"), &format!("Sensitivity to {setting}"), &caption, scene);
+    }
+}
+
+fn ends(Estimate { value, low, high }: Estimate) -> [f64; 3] {
+    [value, low, high]
 }
 
 impl Describe for Study {
     fn summary_of(&self, rows: usize) -> Summary {
         let name = value_name(self.any_outcome().is_some_and(|outcome| outcome.is_cost));
-        let title = format!(
-            "{}, compared over {}",
-            self.name.as_deref().unwrap_or("Agents"),
-            counted(self.design.settings.seeds, "seed")
-        );
-        let mut summary = Summary { title, headline: headline(self, name), ..Summary::default() };
-        summary.notes.extend(self.interrupted.then(|| {
-            format!("It was interrupted after {} of {}.", self.trials.len(), counted(self.design.size(), "trial"))
-        }));
+        let (problem, seeds) = (self.name.as_deref().unwrap_or("Agents"), counted(self.design.settings.seeds, "seed"));
+        let mut summary = Summary::new(format!("{problem}, compared over {seeds}"), headline(self, name));
+        let note =
+            format!("It was interrupted after {} of {}.", self.trials.len(), counted(self.design.size(), "trial"));
+        summary.note(self.interrupted, note);
         let failures: Vec<_> =
             self.trials.iter().filter_map(|trial| Some((trial.task, trial.outcome.as_ref().err()?))).collect();
         if let Some((task, cause)) = failures.first() {
-            let agent = &self.design.arms[task.arm].agent;
-            summary.notes.push(format!(
-                "{} failed. The first was {agent} with seed {}: {cause}",
-                counted(failures.len(), "trial"),
-                task.seed
-            ));
+            let (agent, failed) = (&self.design.arms[task.arm].agent, counted(failures.len(), "trial"));
+            summary.notes.push(format!("{failed} failed. The first was {agent} with seed {}: {cause}", task.seed));
         }
         for standing in finals(self).filter(|standing| standing.value.value.is_infinite()) {
             summary.notes.push(format!(
@@ -146,12 +132,8 @@ impl Describe for Study {
             summary.fact("Optimum", number(score.optimal_value));
             summary.fact("Random policy", number(score.random_value));
         }
-        let tied: Vec<_> = self
-            .comparisons
-            .iter()
-            .filter(|pair| !pair.is_clear)
-            .map(|pair| format!("{} and {}", pair.ahead, pair.behind))
-            .collect();
+        let tied = self.comparisons.iter().filter(|pair| !pair.is_clear);
+        let tied: Vec<_> = tied.map(|pair| format!("{} and {}", pair.ahead, pair.behind)).collect();
         if !tied.is_empty() {
             summary.fact("Cannot be told apart", tied.join("; "));
         }
@@ -173,11 +155,10 @@ impl Describe for Study {
         let bands = |label: &str, (floor, ceiling): (f64, f64), height: fn(&CurvePoint) -> Option<f64>| {
             finals(self).take(16).fold(Chart::new("steps", label), |chart, standing| {
                 let band = self.band(standing, |point| height(point).unwrap_or(f64::NAN));
-                chart.band(
-                    agent(self, standing),
-                    band.into_iter()
-                        .map(|(steps, mean)| [steps as f64, mean.value, mean.low.max(floor), mean.high.min(ceiling)]),
-                )
+                let point = |(steps, mean): (u64, Estimate)| {
+                    [steps as f64, mean.value, mean.low.max(floor), mean.high.min(ceiling)]
+                };
+                chart.band(agent(self, standing), band.into_iter().map(point))
             })
         };
         let any = (f64::NEG_INFINITY, f64::INFINITY);
@@ -185,53 +166,23 @@ impl Describe for Study {
             .map_or(any, |score| if is_cost { (score.optimal_value, any.1) } else { (any.0, score.optimal_value) });
         let mut learning = bands(name, possible, |point| Some(point.measurement?.value));
         learning = score.into_iter().fold(learning, |chart, score| chart.level("optimum", score.optimal_value));
-        let each = |figure: fn(&Standing) -> Estimate| {
-            finals(self)
-                .map(|standing| {
-                    (
-                        agent(self, standing).into(),
-                        [figure(standing).value, figure(standing).low, figure(standing).high],
-                    )
-                })
-                .collect::<Vec<_>>()
+        let each = |figure: fn(&Standing) -> Estimate| -> Vec<Row> {
+            finals(self).map(|standing| (agent(self, standing).into(), ends(figure(standing)))).collect()
         };
-        let charts = [
-            (
-                "learning",
-                "How good the policies really are",
-                "The exact value of the greedy policy: the mean over seeds (the median where that is infinite), with a 95% band.",
-                learning.scene(),
-            ),
-            (
-                "final",
-                "Where they end",
-                "The final policy: the mean over seeds, with a 95% interval.",
-                intervals(&format!("final {name}"), &each(|standing| standing.value)),
-            ),
-            (
-                "return",
-                "Return while learning",
-                "The undiscounted return of episodes, exploration included, with a 95% band.",
-                bands("return", any, |point| Some(point.episode_return)).scene(),
-            ),
-            (
-                "regret",
-                "Regret",
-                "The running total of what each action gave up, with a 95% band.",
-                bands("regret", (0.0, any.1), |point| Some(point.measurement?.regret)).scene(),
-            ),
-            (
-                "time",
-                "Time",
-                "The seconds that one run spent learning, with a 95% interval.",
-                intervals("seconds", &each(|standing| standing.seconds)),
-            ),
-        ];
-        charts
-            .into_iter()
-            .filter_map(|(name, title, caption, scene)| Some(Figure::new(name, title, caption, scene?)))
-            .chain(sensitivity(self, name, is_cost))
-            .collect()
+        let mut figures = Figures::default();
+        let caption = "The exact value of the greedy policy: the mean over seeds (the median where that is infinite), with a 95% band.";
+        figures.add("learning", "How good the policies really are", caption, learning.scene());
+        let values = intervals(&format!("final {name}"), &each(|standing| standing.value));
+        figures.add("final", "Where they end", "The final policy: the mean over seeds, with a 95% interval.", values);
+        let returns = bands("return", any, |point| Some(point.episode_return)).scene();
+        let caption = "The undiscounted return of episodes, exploration included, with a 95% band.";
+        figures.add("return", "Return while learning", caption, returns);
+        let regrets = bands("regret", (0.0, any.1), |point| Some(point.measurement?.regret)).scene();
+        figures.add("regret", "Regret", "The running total of what each action gave up, with a 95% band.", regrets);
+        let seconds = intervals("seconds", &each(|standing| standing.seconds));
+        figures.add("time", "Time", "The seconds that one run spent learning, with a 95% interval.", seconds);
+        add_sensitivity(self, name, is_cost, &mut figures);
+        figures.0
     }
 
     fn settings(&self) -> Named {

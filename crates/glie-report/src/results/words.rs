@@ -20,3 +20,8 @@ pub(super) fn as_precise(value: f64, (low, high): (f64, f64)) -> String {
 pub(super) fn interval(interval: (f64, f64)) -> String {
     format!("{} to {}", as_precise(interval.0, interval), as_precise(interval.1, interval))
 }
+
+/// "3 (95% interval 2 to 4)".
+pub(super) fn with_interval(value: f64, ends: (f64, f64)) -> String {
+    format!("{} (95% interval {})", as_precise(value, ends), interval(ends))
+}

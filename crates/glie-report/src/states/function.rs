@@ -4,13 +4,13 @@ use glie::policy::QFunction;
 use glie::text::digits;
 
 use super::view::View;
-use crate::figure::{Axis, Cell, Figure, Heat, Scale};
+use crate::figure::{Axis, Figures, Heat, Scale};
 
 const SLICE_CELLS: usize = 32;
 
 impl View<'_> {
     /// A slice through the middle, over the two variables that the action depends on most.
-    pub(super) fn function_figures(&self, function: &QFunction) -> Vec<Figure> {
+    pub(super) fn function_figures(&self, function: &QFunction, figures: &mut Figures) {
         let ranges = function.ranges();
         let at = |variable: usize, share: f64| ranges[variable].0 + share * (ranges[variable].1 - ranges[variable].0);
         let best = |point: &[f64]| function.best_action(point, None).ok().flatten();
@@ -40,39 +40,22 @@ impl View<'_> {
         let mut down_axis = down.map_or(Axis { name: String::new(), ticks: vec![String::new()] }, axis);
         down_axis.ticks.reverse();
         let point = |cell: usize| {
-            let own = |variable: usize| {
-                if variable == across {
-                    share(cell % SLICE_CELLS)
-                } else if Some(variable) == down {
-                    1.0 - share(cell / SLICE_CELLS)
-                } else {
-                    0.5
-                }
+            let own = |variable: usize| match (variable == across, Some(variable) == down) {
+                (true, _) => share(cell % SLICE_CELLS),
+                (_, true) => 1.0 - share(cell / SLICE_CELLS),
+                _ => 0.5,
             };
             (0..ranges.len()).map(|variable| at(variable, own(variable))).collect::<Vec<_>>()
         };
         let points: Vec<_> = (0..SLICE_CELLS * down_axis.ticks.len()).map(point).collect();
         let (scale, colours) = self.action_scale(points.iter().filter_map(|point| best(point)));
-        let heat = |scale: Scale, number: &dyn Fn(&[f64]) -> Option<f64>| {
-            let cells =
-                points.iter().map(|point| Cell { number: number(point).unwrap_or(f64::NAN), mark: None }).collect();
-            Heat { across: axis(across), down: down_axis.clone(), cells, scale, is_square: false }.scene()
-        };
         let held = if ranges.len() > 2 { " The other variables are held at the middle of their ranges." } else { "" };
-        let values = heat(Scale::Amount(self.value_name.into()), &|point| Some(function.q(point).ok()?[best(point)?]));
-        vec![
-            Figure::new(
-                "policy",
-                "Policy",
-                format!("The action, over the range that random play showed.{held}"),
-                heat(scale, &|point| Some(colours[best(point)?])),
-            ),
-            Figure::new(
-                "values",
-                "Values",
-                format!("What the agent expects. It is unreliable where the agent never went.{held}"),
-                values,
-            ),
-        ]
+        let actions =
+            Heat::plain(&axis(across), &down_axis, scale, points.iter().map(|point| Some(colours[best(point)?])));
+        figures.add("policy", "Policy", &format!("The action, over the range that random play showed.{held}"), actions);
+        let values = points.iter().map(|point| Some(function.q(point).ok()?[best(point)?]));
+        let caption = format!("What the agent expects. It is unreliable where the agent never went.{held}");
+        let scale = Scale::Amount(self.value_name.into());
+        figures.add("values", "Values", &caption, Heat::plain(&axis(across), &down_axis, scale, values));
     }
 }

@@ -3,7 +3,7 @@
 use glie::problems::Layout;
 
 use super::view::{LOG_VISITS, MOST_CELLS, VISITS, View};
-use crate::figure::{Axis, Cell, Figure, Heat, Scale};
+use crate::figure::{Axis, Cell, Figures, Heat, Scale};
 
 const TERMINAL_COLUMNS: usize = 50;
 
@@ -29,7 +29,7 @@ impl View<'_> {
         Some(rows.collect::<Vec<_>>().join("\n"))
     }
 
-    pub(super) fn grid_figures(&self, layout: &Layout) -> Vec<Figure> {
+    pub(super) fn grid_figures(&self, layout: &Layout, figures: &mut Figures) {
         let rows = layout.squares.len() / layout.columns;
         let stride = rows.max(layout.columns).div_ceil(MOST_CELLS);
         let axis = |name: &str, len: usize| Axis {
@@ -42,16 +42,14 @@ impl View<'_> {
                 .flat_map(|row| (0..layout.columns).step_by(stride).map(move |column| row * layout.columns + column));
             let cell = |square: usize| {
                 let own = &layout.squares[square];
-                let number = own
-                    .state
-                    .filter(|_| own.mark.is_none())
-                    .and_then(|state| number(state as usize))
-                    .unwrap_or(f64::NAN);
+                let state = own.state.filter(|_| own.mark.is_none());
+                let number = state.and_then(|state| number(state as usize)).unwrap_or(f64::NAN);
                 Cell { number, mark: self.mark(layout, square).filter(|_| with_arrows || own.mark.is_some()) }
             };
+            let (across, down) = (axis("column", layout.columns), axis("row", rows));
             Heat {
-                across: axis("column", layout.columns),
-                down: axis("row", rows),
+                across,
+                down,
                 cells: squares.map(cell).collect(),
                 scale: Scale::Amount(name.into()),
                 is_square: true,
@@ -60,20 +58,9 @@ impl View<'_> {
         };
         let thinned = if stride > 1 { format!(" One square in {stride} is shown each way.") } else { String::new() };
         let caption = format!("Arrows show the action, and colour the {}.{thinned}", self.value_name);
-        let policy = Figure::new(
-            "policy",
-            "Policy and values",
-            caption,
-            heat(self.value_name, true, &|state| self.values.get(state).copied()),
-        );
-        let visits = self.visits.as_ref().map(|_| {
-            Figure::new(
-                "visits",
-                "Visits",
-                format!("{VISITS}{thinned}"),
-                heat(LOG_VISITS, false, &|state| self.visit_cell(state)),
-            )
-        });
-        [policy].into_iter().chain(visits).collect()
+        let values = heat(self.value_name, true, &|state| self.values.get(state).copied());
+        figures.add("policy", "Policy and values", &caption, values);
+        let visits = self.visits.as_ref().map(|_| heat(LOG_VISITS, false, &|state| self.visit_cell(state)));
+        figures.add("visits", "Visits", &format!("{VISITS}{thinned}"), visits);
     }
 }

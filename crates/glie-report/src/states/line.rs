@@ -1,12 +1,12 @@
 //! States that are numbers.
 
 use super::view::View;
-use crate::figure::{Chart, Figure, Scale};
+use crate::figure::{Chart, Figures, Scale};
 
 impl View<'_> {
-    pub(super) fn line_figures(&self) -> Vec<Figure> {
+    pub(super) fn line_figures(&self, figures: &mut Figures) {
         let Some(places) = self.states.iter().map(|state| state.number()).collect::<Option<Vec<_>>>() else {
-            return Vec::new();
+            return;
         };
         let mut order: Vec<_> = (0..places.len()).collect();
         order.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
@@ -19,29 +19,11 @@ impl View<'_> {
         (actions.is_stepped, actions.categories) =
             (true, if let Scale::Kinds(names) = scale { names } else { Vec::new() });
         let lowest = f64::from(!actions.categories.is_empty());
-        let scenes = [
-            (
-                "policy",
-                "Policy",
-                "The action in each state.".into(),
-                line(actions, &|state| Some(lowest + heights[self.choice(state)?])),
-            ),
-            (
-                "values",
-                "Values",
-                format!("The {} of each state.", self.value_name),
-                line(Chart::new(name, self.value_name), &|state| self.values.get(state).copied()),
-            ),
-            (
-                "visits",
-                "Visits",
-                "How often each state was acted in.".into(),
-                line(Chart::new(name, "visits"), &|state| Some(self.visits.as_ref()?[state])),
-            ),
-        ];
-        scenes
-            .into_iter()
-            .filter_map(|(name, title, caption, scene)| Some(Figure::new(name, title, caption, scene?)))
-            .collect()
+        let actions = line(actions, &|state| Some(lowest + heights[self.choice(state)?]));
+        figures.add("policy", "Policy", "The action in each state.", actions);
+        let values = line(Chart::new(name, self.value_name), &|state| self.values.get(state).copied());
+        figures.add("values", "Values", &format!("The {} of each state.", self.value_name), values);
+        let visits = line(Chart::new(name, "visits"), &|state| Some(self.visits.as_ref()?[state]));
+        figures.add("visits", "Visits", "How often each state was acted in.", visits);
     }
 }

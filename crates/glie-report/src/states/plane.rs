@@ -7,7 +7,7 @@ use glie::learn::Bins;
 use glie::text::{digits, number};
 
 use super::view::{LOG_VISITS, MOST_CELLS, VISITS, View};
-use crate::figure::{Axis, Cell, Figure, Heat, Scale};
+use crate::figure::{Axis, Figures, Heat, Scale};
 
 /// Two variables, with the state in each cell, row by row.
 pub(super) struct Plane {
@@ -22,13 +22,8 @@ impl View<'_> {
     /// For states that are tuples of numbers: the two variables with the most values, at the other variables' commonest
     /// values, or at all of them if they are few.
     pub(super) fn planes(&self, bins: Option<&Bins>) -> Vec<Plane> {
-        let numbers = |label: Label| {
-            label
-                .parts()
-                .iter()
-                .map(|part| part.number().or_else(|| part.to_string().parse().ok()))
-                .collect::<Option<Vec<f64>>>()
-        };
+        let as_number = |part: &Label| part.number().or_else(|| part.to_string().parse().ok());
+        let numbers = |label: Label| label.parts().iter().map(as_number).collect::<Option<Vec<f64>>>();
         let first = self.states.iter().take(100).filter_map(numbers).find(|point| point.len() > 1);
         let Some(width) = first.map(|point| point.len()) else { return Vec::new() };
         let points: Vec<_> = (0..self.states.len())
@@ -51,11 +46,8 @@ impl View<'_> {
         let mut slices = BTreeMap::<Vec<usize>, Vec<_>>::new();
         let place = |variable: usize, point: &[f64]| values[variable].partition_point(|&value| value < point[variable]);
         for (state, point) in &points {
-            slices.entry(others.iter().map(|&variable| place(variable, point)).collect()).or_default().push((
-                *state,
-                place(down, point),
-                place(across, point),
-            ));
+            let held = others.iter().map(|&variable| place(variable, point)).collect();
+            slices.entry(held).or_default().push((*state, place(down, point), place(across, point)));
         }
         let mut slices: Vec<_> = slices.into_iter().collect();
         if slices.len() > 3 {
@@ -64,18 +56,14 @@ impl View<'_> {
             };
             slices = slices.into_iter().max_by(|a, b| weight(&a.1).total_cmp(&weight(&b.1))).into_iter().collect();
         }
-        let shown = |variable: usize, place: usize| match (
-            bins.and_then(|bins| bins.edges.get(variable)),
-            values[variable][place],
-        ) {
-            (Some(edges), bin) if !edges.is_empty() => {
-                match (edges.get((bin as usize).wrapping_sub(1)), edges.get(bin as usize)) {
-                    (Some(low), Some(high)) => digits(0.5 * (low + high), 2),
-                    (None, _) => format!("<{}", digits(edges[0], 2)),
-                    (Some(low), None) => format!(">{}", digits(*low, 2)),
-                }
+        let shown = |variable: usize, place: usize| {
+            let (edges, value) = (bins.and_then(|bins| bins.edges.get(variable)), values[variable][place]);
+            match [(value as usize).wrapping_sub(1), value as usize].map(|bin| edges?.get(bin)) {
+                [Some(low), Some(high)] => digits(0.5 * (low + high), 2),
+                [None, Some(high)] => format!("<{}", digits(*high, 2)),
+                [Some(low), None] => format!(">{}", digits(*low, 2)),
+                [None, None] => number(value),
             }
-            (_, value) => number(value),
         };
         let stride = |variable: usize| values[variable].len().div_ceil(MOST_CELLS);
         let axis = |variable: usize| Axis {
@@ -90,50 +78,31 @@ impl View<'_> {
             for (state, row, column) in members.into_iter().rev() {
                 states[(rows - 1 - row / stride(down)) * columns + column / stride(across)] = Some(state);
             }
-            let held: Vec<_> = others
-                .iter()
-                .zip(held)
-                .map(|(&variable, place)| format!("{} {}", self.variable(variable), shown(variable, place)))
-                .collect();
+            let name =
+                |(&variable, place): (&usize, _)| format!("{} {}", self.variable(variable), shown(variable, place));
+            let held: Vec<_> = others.iter().zip(held).map(name).collect();
             Plane { across: across_axis, down: down_axis, states, held: held.join(", ") }
         };
         if 2 * points.len() < self.states.len() { Vec::new() } else { slices.into_iter().map(plane).collect() }
     }
 
-    pub(super) fn plane_figures(&self, planes: &[Plane]) -> Vec<Figure> {
-        let mut figures = Vec::new();
-        for (index, plane) in planes.iter().enumerate() {
-            let (scale, colours) = self
-                .action_scale(planes.iter().flat_map(|plane| &plane.states).filter_map(|&state| self.choice(state?)));
-            let mut add =
-                |name: &str, title: &str, caption: &str, scale: Scale, number: &dyn Fn(usize) -> Option<f64>| {
-                    let cells = plane
-                        .states
-                        .iter()
-                        .map(|state| Cell { number: state.and_then(number).unwrap_or(f64::NAN), mark: None })
-                        .collect();
-                    let scene =
-                        Heat { across: plane.across.clone(), down: plane.down.clone(), cells, scale, is_square: false }
-                            .scene();
-                    let name = if index == 0 { name.into() } else { format!("{name}-{}", index + 1) };
-                    let title =
-                        if plane.held.is_empty() { title.into() } else { format!("{title}, with {}", plane.held) };
-                    figures.push(Figure::new(&name, &title, caption, scene));
-                };
-            add("policy", "Policy", "The action in each state. Grey cells have none.", scale, &|state| {
-                Some(colours[self.choice(state)?])
-            });
-            add(
-                "values",
-                "Values",
-                &format!("The {} of each state.", self.value_name),
-                Scale::Amount(self.value_name.into()),
-                &|state| self.values.get(state).copied(),
-            );
+    pub(super) fn plane_figures(&self, planes: &[Plane], figures: &mut Figures) {
+        for (index, Plane { across, down, states, held }) in planes.iter().enumerate() {
+            let mut add = |name: &str, caption: &str, scale: Scale, number: &dyn Fn(usize) -> Option<f64>| {
+                let scene = Heat::plain(across, down, scale, states.iter().map(|state| state.and_then(number)));
+                let title = if held.is_empty() { name.into() } else { format!("{name}, with {held}") };
+                let name = if index == 0 { name.into() } else { format!("{name}-{}", index + 1) };
+                figures.add(&name.to_lowercase(), &title, caption, scene);
+            };
+            let chosen = planes.iter().flat_map(|plane| &plane.states).filter_map(|&state| self.choice(state?));
+            let (scale, colours) = self.action_scale(chosen);
+            let caption = "The action in each state. Grey cells have none.";
+            add("Policy", caption, scale, &|state| Some(colours[self.choice(state)?]));
+            let caption = format!("The {} of each state.", self.value_name);
+            add("Values", &caption, Scale::Amount(self.value_name.into()), &|state| self.values.get(state).copied());
             if self.visits.is_some() && index == 0 {
-                add("visits", "Visits", VISITS, Scale::Amount(LOG_VISITS.into()), &|state| self.visit_cell(state));
+                add("Visits", VISITS, Scale::Amount(LOG_VISITS.into()), &|state| self.visit_cell(state));
             }
         }
-        figures
     }
 }

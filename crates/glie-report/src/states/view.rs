@@ -4,7 +4,7 @@ use glie::problems::Layout;
 use glie::text::number;
 use glie::{Labels, Model, Policy};
 
-use crate::figure::{Figure, Scale};
+use crate::figure::{Figures, Scale};
 use crate::summary::Listing;
 
 /// A larger map shows every so many states, which keeps the file small.
@@ -25,7 +25,13 @@ pub(crate) struct View<'a> {
     pub visits: Option<Vec<f64>>,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// A policy's own states and values, on `model` if there is one.
+    pub fn of(policy: &'a Policy, model: Option<&'a Model>, value_name: &'a str) -> Self {
+        let (states, values) = (policy.states(), policy.values().unwrap_or_default());
+        Self { states, policy, model, values, value_name, variables: policy.variables(), visits: None }
+    }
+
     pub(super) fn choice(&self, state: usize) -> Option<usize> {
         let own = self.policy.states();
         self.policy.choice(if own == self.states { state } else { own.find(&self.states.get(state))? })
@@ -60,11 +66,8 @@ impl View<'_> {
         let has_value = |state: &usize| self.values.get(*state).is_some_and(|value| !value.is_nan());
         let states = (0..self.states.len()).filter(has_value);
         let row = |state: usize| {
-            vec![
-                self.states.get(state).to_string(),
-                self.choice(state).map_or(String::new(), |action| self.action_name(action)),
-                show(state, self.values[state]),
-            ]
+            let action = self.choice(state).map_or(String::new(), |action| self.action_name(action));
+            vec![self.states.get(state).to_string(), action, show(state, self.values[state])]
         };
         let total = states.clone().count();
         (total > 0 && (total <= most || self.arrows().is_none())).then(|| {
@@ -72,14 +75,14 @@ impl View<'_> {
         })
     }
 
-    pub fn figures(&self) -> Vec<Figure> {
+    pub fn add_figures(&self, figures: &mut Figures) {
         match (self.policy.function(), self.layout()) {
-            (Some(function), _) => self.function_figures(function),
-            (_, Some(layout)) => self.grid_figures(layout),
-            (None, None) => {
-                let planes = self.planes(self.policy.bins());
-                if planes.is_empty() { self.line_figures() } else { self.plane_figures(&planes) }
-            }
+            (Some(function), _) => self.function_figures(function, figures),
+            (_, Some(layout)) => self.grid_figures(layout, figures),
+            (None, None) => match &self.planes(self.policy.bins())[..] {
+                [] => self.line_figures(figures),
+                planes => self.plane_figures(planes, figures),
+            },
         }
     }
 
@@ -93,12 +96,8 @@ impl View<'_> {
         let mut uses = vec![0usize; actions.len()];
         chosen.for_each(|action| uses[action] += 1);
         let mut used: Vec<_> = (0..actions.len()).filter(|&action| uses[action] > 0 || actions.len() <= 4).collect();
-        if let Some(amounts) = actions
-            .iter()
-            .map(|action| action.number())
-            .collect::<Option<Vec<_>>>()
-            .filter(|_| actions.len() > MOST_KINDS)
-        {
+        let amounts: Option<Vec<_>> = actions.iter().map(|action| action.number()).collect();
+        if let Some(amounts) = amounts.filter(|_| actions.len() > MOST_KINDS) {
             return (Scale::Amount("action".into()), amounts);
         }
         let is_crowded = used.len() > MOST_KINDS;
@@ -108,11 +107,7 @@ impl View<'_> {
         }
         let mut kinds = vec![used.len() as f64; actions.len()];
         used.iter().enumerate().for_each(|(kind, &action)| kinds[action] = kind as f64);
-        (
-            Scale::Kinds(
-                used.iter().map(|&action| self.action_name(action)).chain(is_crowded.then(|| "other".into())).collect(),
-            ),
-            kinds,
-        )
+        let names = used.iter().map(|&action| self.action_name(action));
+        (Scale::Kinds(names.chain(is_crowded.then(|| "other".into())).collect()), kinds)
     }
 }
