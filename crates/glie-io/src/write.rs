@@ -1,4 +1,4 @@
-//! Tables to CSV and Parquet.
+//! Tables to CSV and Parquet. To add a format, give it a variant of [`Format`], a file ending, and a way to write.
 
 use std::fmt::Write as _;
 use std::io::{self, Write};

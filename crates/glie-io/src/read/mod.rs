@@ -1,4 +1,4 @@
-//! Reading a table of any format in batches, on several threads.
+//! Reading a table of any format in batches, on several threads. `formats.rs` lists the formats.
 
 mod assign;
 mod batch;
@@ -7,6 +7,7 @@ mod columnar;
 mod delimited;
 mod dictionary;
 pub(crate) mod foreign;
+mod formats;
 mod header;
 mod input;
 mod parquet;
@@ -19,7 +20,6 @@ mod typed;
 mod variables;
 mod workbook;
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatchReader;
@@ -28,7 +28,7 @@ use rayon::prelude::*;
 
 use self::batch::{Batch, Dictionaries, Fault, Place};
 use self::dictionary::Dictionary;
-use self::input::decoded;
+use self::formats::{NO_SHEETS, reader_of};
 use self::reader::Reader;
 use crate::table::Table;
 
@@ -40,8 +40,6 @@ pub use self::role::Purpose;
 pub(crate) use self::role::{Role, names_a_role};
 pub use self::settings::{Decimal, TableSettings};
 pub(crate) use self::variables::variable_column;
-
-const NO_SHEETS: &str = "this is not a workbook, so it has no sheets; leave the sheet out";
 
 /// Where a table comes from.
 pub enum Source {
@@ -72,38 +70,9 @@ impl OpenTable {
             Source::Arrow(_) | Source::Table(_) if settings.sheet.is_some() => invalid!("{NO_SHEETS}"),
             Source::Arrow(batches) => (Box::new(columnar::Stream::new(batches, purpose, settings)?), None),
             Source::Table(table) => (Box::new(columnar::Columns::new(table, purpose, settings)?), None),
-            Source::File(path) => (Self::file(&path, purpose, settings)?, Some(path)),
+            Source::File(path) => (reader_of(&path, purpose, settings)?, Some(path)),
         };
         Ok(Self { header: reader.header().clone(), reader, path })
-    }
-
-    fn file(path: &Path, purpose: Purpose, settings: &TableSettings) -> Result<Box<dyn Reader>> {
-        let mut head = first_bytes(path)?;
-        let mut bytes = BufReader::new(input::stream(path)?);
-        if !can_peek(path) {
-            head.extend(bytes.fill_buf().map_err(|cause| in_file(path, &format_args!("cannot be read: {cause}")))?);
-        }
-        let reader = || -> Result<Box<dyn Reader>> {
-            let text = match &head[..] {
-                [b'P', b'A', b'R', b'1', ..] | [b'P', b'K', 3, 4, ..] if !can_peek(path) => {
-                    invalid!(
-                        "Parquet and workbooks cannot be read from a pipe by its name; give - and send it to standard input"
-                    )
-                }
-                [b'P', b'K', 3, 4, ..] => return Ok(Box::new(workbook::read(open(path)?, purpose, settings)?)),
-                head if let Some(advice) = foreign::by_first_bytes(head) => invalid!("{advice}"),
-                _ if settings.sheet.is_some() => invalid!("{NO_SHEETS}"),
-                [b'P', b'A', b'R', b'1', ..] => return Ok(Box::new(parquet::Parquet::new(path, purpose, settings)?)),
-                head if crate::saved::is_saved(head) => invalid!(
-                    "this is a saved agent or counts, not a table; give it to glie learn --checkpoint, or to glie fit"
-                ),
-                [0x1f, 0x8b, ..] => decoded(flate2::bufread::MultiGzDecoder::new(bytes)),
-                _ => decoded(bytes),
-            };
-            let size = path.metadata().map_or(0, |about| about.len());
-            Ok(Box::new(delimited::Delimited::new(text, size, purpose, settings)?))
-        };
-        reader().map_err(|cause| in_file(path, &cause))
     }
 
     /// About how many rows there are, or 0 if that is not known.
