@@ -3,12 +3,11 @@
 import collections
 import pickle
 
+import glie
 import gymnasium
 import pandas as pd
 import polars as pl
 import pytest
-
-import glie
 
 VARIABLES = {"stock": int, "price": float, "town": str, "open": bool}
 STATES = [(0, 0.5, "Ely", True), (1, 2.0, 'Bath, "Spa" (UK)', False), (2, 1e-9, "Ely", True)]
@@ -28,7 +27,9 @@ def assert_whole(found, states, variables=VARIABLES):
 
 
 @pytest.mark.parametrize("ending", FORMATS)
-@pytest.mark.parametrize("names", [tuple(VARIABLES), ("value", "duration", "=SUM(A1)", "timed_out"), ("q", "next_q", "its_q", "r")])
+@pytest.mark.parametrize(
+    "names", [tuple(VARIABLES), ("value", "duration", "=SUM(A1)", "timed_out"), ("q", "next_q", "its_q", "r")]
+)
 def test_they_survive_every_file(tmp_path, ending, names):
     model, path = shop(names), tmp_path / f"saved.{ending}"
     variables, solution = dict(zip(names, VARIABLES.values(), strict=True)), glie.solve(model, 0.9)
@@ -50,7 +51,9 @@ def test_they_survive_every_file(tmp_path, ending, names):
 def test_they_survive_frames_and_pickles():
     table = shop().table
     wide = table.to_pandas().drop(columns=["state", "next_state"])
-    nested = table.to_polars().with_columns(state=pl.struct(*VARIABLES), next_state=pl.struct(**{name: f"next_{name}" for name in VARIABLES}))
+    nested = table.to_polars().with_columns(
+        state=pl.struct(*VARIABLES), next_state=pl.struct(**{name: f"next_{name}" for name in VARIABLES})
+    )
     for model in (
         *map(glie.Model.from_table, [table, table.to_pandas(), table.to_polars(), table.to_dict()]),
         glie.Model.from_table(wide, columns={"state": list(VARIABLES)}),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,11 @@ class Functions:
         if not (callable(self.actions) and callable(self.transitions)):
             raise InputError("actions and transitions must be functions, of the state and of the state and action")
         self.label_state, self.label_action = self.naming.states.register, self.naming.actions.register
+
+
+def listed(rules: Functions | _glie.NativeRules, max_states: int | None) -> _glie.Model:
+    """The model of every state that the rules can reach."""
+    return cast(_glie.Model, _glie.plan_or_list(rules, {}, whole("max_states", max_states), True, 0)[0])
 
 
 class Model:
@@ -128,7 +133,7 @@ class Model:
         If `start` is a named tuple, its fields name the variables.
         """
         naming = Naming()
-        native = _glie.model_from_rules(Functions(start, actions, transitions, naming), whole("max_states", max_states))
+        native = listed(Functions(start, actions, transitions, naming), max_states)
         return cls(native.as_costs() if cost else native, naming).replace(variables=getattr(start, "_fields", None))
 
     @classmethod

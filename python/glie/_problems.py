@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, overload
 
 from . import _glie, _spaces
-from ._calls import Path, keywords, warn_of, whole
+from ._calls import Path, keywords, warn_of
 from ._glie import InputError
 from ._labels import Naming
 from ._live import Simulator, as_live
-from ._model import Functions, Model
+from ._model import Functions, Model, listed
 from ._sources import NESTED_DICTS
 from ._table import Table
 
@@ -42,7 +42,7 @@ class Rules:
     @keywords()
     def to_model(self, *, max_states: int | None = None) -> Model:
         """List every state, if there are no more than `max_states`."""
-        return Model(_glie.model_from_rules(self._native, whole("max_states", max_states)), self._naming)
+        return Model(listed(self._native, max_states), self._naming)
 
 
 @overload

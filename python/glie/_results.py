@@ -56,10 +56,32 @@ class Field(Generic[T]):
         self._name = name
 
     def __get__(self, result: Result | None, owner: type) -> T:
-        return cast(T, self if result is None else result._fields[self._name])
+        return cast(T, self if result is None else self._of(result))
+
+    def _of(self, result: Result) -> Any:
+        return result._fields[self._name]
 
     def __set__(self, result: Result, value: T) -> None:
         raise AttributeError(f"{self._name} cannot be changed")
+
+
+class Part(Field[T]):
+    """An array or a list of a result, which is made when it is first asked for."""
+
+    def _of(self, result: Result) -> Any:
+        if self._name not in vars(result):
+            part = result._native.part(self._name)
+            vars(result)[self._name] = (
+                getattr(result._naming, self._name).decode_all(part) if type(part) is list else part
+            )
+        return vars(result)[self._name]
+
+
+class Rows(Field[Table]):
+    """A table of a result."""
+
+    def _of(self, result: Result) -> Table:
+        return Table(result._native.table(self._name), result._naming)
 
 
 class Result:
@@ -72,9 +94,6 @@ class Result:
     @functools.cached_property
     def _fields(self) -> dict[str, Any]:
         return self._native.fields()
-
-    def _table(self, name: str) -> Table:
-        return Table(self._native.table(name), self._naming)
 
     def to_dict(self) -> dict[str, Any]:
         """The scalar fields."""
@@ -149,36 +168,21 @@ class Solution(Solved):
     criterion = Field[str]("discounted, total, horizon or average.")
     horizon = Field[int | None]("The horizon, if it is finite.")
     method = Field[str]("The method that was asked for.")
+    values = Part[Floats](
+        "The value of each of `model.states`: at the first step with a horizon, and the bias under `average`."
+    )
+    gains = Part[Floats | None]("Under `average`, the gain of each state.")
+    q = Part[Floats](
+        "Q, states by actions. A forbidden action is infinitely bad, and a terminal state has its value throughout."
+    )
+    table = Rows("One row for each state: its action and value.")
+    q_table = Rows("One row for each state and action: Q, and whether it ties for best.")
+    trace = Rows("One row for each iteration: the largest change, the bound, and how many states changed action.")
 
     @functools.cached_property
     def model(self) -> Model:
         """The model."""
         return Model(cast(_glie.Model, self._native.model()), self._naming)
-
-    @functools.cached_property
-    def values(self) -> Floats:
-        """The value of each of `model.states`: at the first step with a horizon, and the bias under `average`."""
-        return cast(Floats, self._native.part("values"))
-
-    @functools.cached_property
-    def gains(self) -> Floats | None:
-        """Under `average`, the gain of each state."""
-        return cast("Floats | None", self._native.part("gains"))
-
-    @functools.cached_property
-    def q(self) -> Floats:
-        """Q, states by actions. A forbidden action is infinitely bad, and a terminal state has its value throughout."""
-        return cast(Floats, self._native.part("q"))
-
-    @property
-    def table(self) -> Table:
-        """One row for each state: its action and value."""
-        return self._table("values")
-
-    @property
-    def q_table(self) -> Table:
-        """One row for each state and action: Q, and whether it ties for best."""
-        return self._table("q")
 
     @functools.cached_property
     def ties(self) -> dict[Any, list[Any]]:
@@ -190,11 +194,6 @@ class Solution(Solved):
             if action is not None:
                 ties.setdefault(state, []).append(action)
         return ties
-
-    @property
-    def trace(self) -> Table:
-        """One row for each iteration: the largest change, the bound, and how many states changed action."""
-        return self._table("trace")
 
     @functools.cached_property
     def outlook(self) -> Outlook:
@@ -254,41 +253,19 @@ class Run(WithPolicy):
     agent = Field[str]("The agent.")
     discount = Field[float]("The discount that applied.")
     seed = Field[int]("The seed.")
-
-    @functools.cached_property
-    def states(self) -> list[Any]:
-        """The states, in the order of every array. In a large or unlisted space, they are those that were met."""
-        return self._naming.states.decode_all(self._native.part("states"))
-
-    @functools.cached_property
-    def actions(self) -> list[Any]:
-        """The actions, in the order of the columns of `q`."""
-        return self._naming.actions.decode_all(self._native.part("actions"))
-
-    @functools.cached_property
-    def values(self) -> Floats:
-        """The agent's own value of each state; NaN where it has none."""
-        return cast(Floats, self._native.part("values"))
-
-    @functools.cached_property
-    def q(self) -> Floats:
-        """Q, states by actions. An agent that solves its counts holds an untried action to be infinitely bad."""
-        return cast(Floats, self._native.part("q"))
-
-    @functools.cached_property
-    def visits(self) -> NDArray[np.int64]:
-        """How often each action was tried, states by actions."""
-        return cast("NDArray[np.int64]", self._native.part("visits"))
-
-    @property
-    def q_table(self) -> Table:
-        """One row for each state and action: Q and the visits."""
-        return self._table("q")
-
-    @property
-    def curve(self) -> Table:
-        """How learning went: return, episode length, α, ε and the change in Q; and exact value, error and regret."""
-        return self._table("curve")
+    states = Part[list[Any]](
+        "The states, in the order of every array. In a large or unlisted space, they are those that were met."
+    )
+    actions = Part[list[Any]]("The actions, in the order of the columns of `q`.")
+    values = Part[Floats]("The agent's own value of each state; NaN where it has none.")
+    q = Part[Floats](
+        "Q, states by actions. An agent that solves its counts holds an untried action to be infinitely bad."
+    )
+    visits = Part[NDArray[np.int64]]("How often each action was tried, states by actions.")
+    q_table = Rows("One row for each state and action: Q and the visits.")
+    curve = Rows(
+        "How learning went: return, episode length, α, ε and the change in Q; and exact value, error and regret."
+    )
 
     @functools.cached_property
     def model(self) -> Model | None:
@@ -329,16 +306,14 @@ class Fit(WithPolicy):
     horizon = Field[int | None]("How many steps counted, if not all.")
     method = Field[str]("cautious or plain.")
     notes = Field[list[str]]("What had to be assumed about the log, where that matters, and failed assumptions.")
+    table = Rows(
+        "One row for each state, those that matter most first: the action, its rows, the usual action and the gain."
+    )
 
     @functools.cached_property
     def model(self) -> Model:
         """The empirical model."""
         return Model(cast(_glie.Model, self._native.model()))
-
-    @property
-    def table(self) -> Table:
-        """One row for each state, those that matter most first: the action, its rows, the usual action and the gain."""
-        return self._table("advice")
 
 
 class Study(Result):
@@ -350,23 +325,7 @@ class Study(Result):
     mark = Field[float]("The share of the way from random to best that counts as having learned.")
     failed = Field[int]("How many trials failed. `trials` says why.")
     interrupted = Field[bool]("Whether it stopped before every trial had run.")
-
-    @property
-    def trials(self) -> Table:
-        """One row for each trial: agent, setting, seed, value and more."""
-        return self._table("trials")
-
-    @property
-    def curves(self) -> Table:
-        """One row for each stretch of each trial."""
-        return self._table("curves")
-
-    @property
-    def standings(self) -> Table:
-        """One row for each agent and setting, with 95% intervals."""
-        return self._table("standings")
-
-    @property
-    def comparisons(self) -> Table:
-        """One row for each pair of agents, and whether the seeds tell them apart."""
-        return self._table("comparisons")
+    trials = Rows("One row for each trial: agent, setting, seed, value and more.")
+    curves = Rows("One row for each stretch of each trial.")
+    standings = Rows("One row for each agent and setting, with 95% intervals.")
+    comparisons = Rows("One row for each pair of agents, and whether the seeds tell them apart.")

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use crate::label::labels;
 use crate::matrix::{Matrix, Vector, View, column_index, slice};
 use crate::model::Model;
-use crate::runtime::{Fallible, release, whole};
+use crate::runtime::{Fallible, finished};
 
 /// Collects pairs in the order of their states.
 struct Assembly {
@@ -93,64 +93,56 @@ pub fn model_from_matrices(
     let [matrices, paying] = [&matrices, &transition_rewards]
         .map(|matrices| matrices.iter().map(Matrix::view).collect::<Fallible<Vec<_>>>());
     let (matrices, paying, rewards, terminal) = (matrices?, paying?, rewards.as_array(), terminal.as_array());
-    whole(
-        py,
-        release(py, 0, |monitor| {
-            let (states, outcomes) =
-                (rewards.nrows(), matrices.iter().map(View::entries).sum::<usize>() + terminal.len());
-            let mut assembly = Assembly::new(
-                states,
-                rewards.len(),
-                outcomes,
-                if paying.is_empty() { rewards.len() } else { outcomes },
-            )?;
-            let (mut paid_to, mut paid, mut by_state) =
-                (Vec::new(), Vec::new(), vec![0.0; if paying.is_empty() { 0 } else { states + 1 }]);
-            for (state, own) in rewards.rows().into_iter().enumerate() {
-                if state % 256 == 0 {
-                    monitor.check()?;
-                }
-                if let Some(&worth) = terminal.get(state).filter(|worth| !worth.is_nan()) {
-                    if worth != 0.0 {
-                        assembly.begin(state, glie::Model::NO_ACTION);
-                        assembly.pairs.next.push(glie::Model::END);
-                        assembly.pairs.probability.push(1.0);
-                        assembly.rewards.push(worth);
-                    }
-                    continue;
-                }
-                let before = assembly.pairs.action.len();
-                for (action, (matrix, &reward)) in
-                    matrices.iter().zip(own).enumerate().filter(|(_, (_, reward))| **reward != f64::NEG_INFINITY)
-                {
-                    let first = assembly.pairs.next.len();
-                    assembly.begin(state, action as u32);
-                    matrix.append(state, &mut assembly.pairs.next, &mut assembly.pairs.probability)?;
-                    let Some(paying) = paying.get(action) else {
-                        assembly.rewards.push(reward);
-                        continue;
-                    };
-                    paying.append(state, &mut paid_to, &mut paid)?;
-                    paid_to
-                        .iter()
-                        .zip(paid.drain(..))
-                        .for_each(|(&next, reward)| by_state[states.min(next as usize)] += reward);
-                    assembly
-                        .rewards
-                        .extend(assembly.pairs.next[first..].iter().map(|&next| by_state[states.min(next as usize)]));
-                    paid_to.drain(..).for_each(|next| by_state[states.min(next as usize)] = 0.0);
-                }
-                if assembly.pairs.action.len() == before {
-                    invalid!("state '{}' allows no action; allow one, or list it in terminal", state_labels.get(state));
-                }
+    finished(py, 0, |monitor| {
+        let (states, outcomes) = (rewards.nrows(), matrices.iter().map(View::entries).sum::<usize>() + terminal.len());
+        let mut assembly =
+            Assembly::new(states, rewards.len(), outcomes, if paying.is_empty() { rewards.len() } else { outcomes })?;
+        let (mut paid_to, mut paid, mut by_state) =
+            (Vec::new(), Vec::new(), vec![0.0; if paying.is_empty() { 0 } else { states + 1 }]);
+        for (state, own) in rewards.rows().into_iter().enumerate() {
+            if state % 256 == 0 {
+                monitor.check()?;
             }
-            assembly.finish(
-                if paying.is_empty() { Rewards::PerPair } else { Rewards::PerOutcome },
-                state_labels,
-                action_labels,
-            )
-        }),
-    )
+            if let Some(&worth) = terminal.get(state).filter(|worth| !worth.is_nan()) {
+                if worth != 0.0 {
+                    assembly.begin(state, glie::Model::NO_ACTION);
+                    assembly.pairs.next.push(glie::Model::END);
+                    assembly.pairs.probability.push(1.0);
+                    assembly.rewards.push(worth);
+                }
+                continue;
+            }
+            let before = assembly.pairs.action.len();
+            for (action, (matrix, &reward)) in
+                matrices.iter().zip(own).enumerate().filter(|(_, (_, reward))| **reward != f64::NEG_INFINITY)
+            {
+                let first = assembly.pairs.next.len();
+                assembly.begin(state, action as u32);
+                matrix.append(state, &mut assembly.pairs.next, &mut assembly.pairs.probability)?;
+                let Some(paying) = paying.get(action) else {
+                    assembly.rewards.push(reward);
+                    continue;
+                };
+                paying.append(state, &mut paid_to, &mut paid)?;
+                paid_to
+                    .iter()
+                    .zip(paid.drain(..))
+                    .for_each(|(&next, reward)| by_state[states.min(next as usize)] += reward);
+                assembly
+                    .rewards
+                    .extend(assembly.pairs.next[first..].iter().map(|&next| by_state[states.min(next as usize)]));
+                paid_to.drain(..).for_each(|next| by_state[states.min(next as usize)] = 0.0);
+            }
+            if assembly.pairs.action.len() == before {
+                invalid!("state '{}' allows no action; allow one, or list it in terminal", state_labels.get(state));
+            }
+        }
+        assembly.finish(
+            if paying.is_empty() { Rewards::PerPair } else { Rewards::PerOutcome },
+            state_labels,
+            action_labels,
+        )
+    })
 }
 
 /// One row of `matrix` for each pair, in any order. `actions` indexes `action_labels`.
@@ -165,47 +157,44 @@ pub fn model_from_pairs(
 ) -> Fallible<Model> {
     let (matrix, rewards, states, actions, action_labels) =
         (matrix.view()?, slice(&rewards)?, slice(&pairs.0)?, slice(&pairs.1)?, labels(action_labels)?);
-    whole(
-        py,
-        release(py, 0, |_| {
-            let key = |row: usize| (states[row], actions[row]);
-            let mut order = Vec::new();
-            if !(0..rewards.len()).map(key).is_sorted_by(|a, b| a < b) {
-                order.extend(0..rewards.len());
-                order.sort_unstable_by_key(|&row| key(row));
-                if let Some(twice) = order.windows(2).find(|rows| key(rows[0]) == key(rows[1])) {
-                    invalid!(
-                        "state '{}', action '{}' is listed twice",
-                        states[twice[0]],
-                        action_labels.get(actions[twice[0]] as usize)
-                    );
-                }
+    finished(py, 0, |_| {
+        let key = |row: usize| (states[row], actions[row]);
+        let mut order = Vec::new();
+        if !(0..rewards.len()).map(key).is_sorted_by(|a, b| a < b) {
+            order.extend(0..rewards.len());
+            order.sort_unstable_by_key(|&row| key(row));
+            if let Some(twice) = order.windows(2).find(|rows| key(rows[0]) == key(rows[1])) {
+                invalid!(
+                    "state '{}', action '{}' is listed twice",
+                    states[twice[0]],
+                    action_labels.get(actions[twice[0]] as usize)
+                );
             }
-            let mut assembly = Assembly::new(state_count, rewards.len(), matrix.entries(), rewards.len())?;
-            let mut forbidden = Vec::new();
-            let is_copied = order.is_empty()
-                && !rewards.contains(&f64::NEG_INFINITY)
-                && assembly.copy(matrix, rewards, states, actions);
-            for row in
-                (0..if is_copied { 0 } else { rewards.len() }).map(|place| order.get(place).copied().unwrap_or(place))
-            {
-                if rewards[row] == f64::NEG_INFINITY {
-                    forbidden.push(states[row] as usize);
-                    continue;
-                }
-                assembly.begin(states[row] as usize, actions[row] as u32);
-                matrix.append(row, &mut assembly.pairs.next, &mut assembly.pairs.probability)?;
-                assembly.rewards.push(rewards[row]);
+        }
+        let mut assembly = Assembly::new(state_count, rewards.len(), matrix.entries(), rewards.len())?;
+        let mut forbidden = Vec::new();
+        let is_copied = order.is_empty()
+            && !rewards.contains(&f64::NEG_INFINITY)
+            && assembly.copy(matrix, rewards, states, actions);
+        for row in
+            (0..if is_copied { 0 } else { rewards.len() }).map(|place| order.get(place).copied().unwrap_or(place))
+        {
+            if rewards[row] == f64::NEG_INFINITY {
+                forbidden.push(states[row] as usize);
+                continue;
             }
-            let model = assembly.finish(Rewards::PerPair, Labels::range(state_count), action_labels)?;
-            match forbidden.into_iter().find(|&state| model.0.actions_in(state).is_empty()) {
-                Some(state) => invalid!(
-                    "every action of state '{state}' has the reward -inf; allow one, or leave them out to make it terminal"
-                ),
-                None => Ok(model),
-            }
-        }),
-    )
+            assembly.begin(states[row] as usize, actions[row] as u32);
+            matrix.append(row, &mut assembly.pairs.next, &mut assembly.pairs.probability)?;
+            assembly.rewards.push(rewards[row]);
+        }
+        let model = assembly.finish(Rewards::PerPair, Labels::range(state_count), action_labels)?;
+        match forbidden.into_iter().find(|&state| model.0.actions_in(state).is_empty()) {
+            Some(state) => invalid!(
+                "every action of state '{state}' has the reward -inf; allow one, or leave them out to make it terminal"
+            ),
+            None => Ok(model),
+        }
+    })
 }
 
 /// `(state, action, next state, probability, reward, terminated)`, by index.

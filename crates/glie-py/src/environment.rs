@@ -46,40 +46,18 @@ struct Description<'py> {
 #[pymethods]
 impl Gymnasium {
     #[new]
-    fn new(environment: Py<PyAny>, description: Description) -> Fallible<Self> {
-        let Description {
-            name,
-            actions,
-            is_continuous,
-            states,
-            bounds,
-            variables,
-            episode_limit,
-            model,
-            flatten_mask,
-            seed_spaces,
-        } = description;
-        let traits = Traits {
-            name,
-            discount: None,
-            episode_limit,
-            states: states.as_ref().map(labels).transpose()?,
-            bounds,
-            variables,
-        };
-        let (raw_actions, actions) = (
-            actions.iter().map(|action| action.clone().unbind()).collect(),
-            actions.iter().map(label).collect::<Fallible<_>>()?,
-        );
+    fn new(environment: Py<PyAny>, about: Description) -> Fallible<Self> {
+        let Description { name, bounds, variables, episode_limit, .. } = about;
+        let states = about.states.as_ref().map(labels).transpose()?;
         Ok(Self {
             environment,
-            raw_actions,
-            actions,
-            is_continuous,
-            traits,
-            model: model.map(|model| model.0.clone()),
-            flatten_mask,
-            seed_spaces,
+            actions: about.actions.iter().map(label).collect::<Fallible<_>>()?,
+            raw_actions: about.actions.into_iter().map(Bound::unbind).collect(),
+            is_continuous: about.is_continuous,
+            traits: Traits { name, discount: None, episode_limit, states, bounds, variables },
+            model: about.model.map(|model| model.0.clone()),
+            flatten_mask: about.flatten_mask,
+            seed_spaces: about.seed_spaces,
         })
     }
 }
@@ -94,12 +72,8 @@ struct Driven<'a, 'py> {
 
 impl Driven<'_, '_> {
     fn see(&mut self, observation: &Bound<PyAny>, info: &Bound<PyAny>) -> Fallible<Observation> {
-        let mask = info
-            .cast::<PyDict>()
-            .ok()
-            .map(|info| info.get_item(intern!(info.py(), "action_mask")))
-            .transpose()?
-            .flatten();
+        let info = info.cast::<PyDict>().ok();
+        let mask = info.map_or(Ok(None), |info| info.get_item(intern!(info.py(), "action_mask")))?;
         let flat = |mask: Bound<PyAny>| match &self.about.flatten_mask {
             Some(flatten) => allowed(&flatten.bind(mask.py()).call1((mask,))?, self.about.actions.len()),
             None => allowed(&mask, self.about.actions.len()),
@@ -230,12 +204,8 @@ impl Live<'_> {
     ) -> Fallible<Partial<T>> {
         match self {
             Self::Gymnasium(about) => {
-                let mut driven = Driven {
-                    about,
-                    step: about.environment.bind(py).getattr("step")?,
-                    seed: Some(seed),
-                    allowed: None,
-                };
+                let step = about.environment.bind(py).getattr("step")?;
+                let mut driven = Driven { about, step, seed: Some(seed), allowed: None };
                 watch(threads, |monitor| work(&mut driven, monitor))
             }
             Self::Simulator(simulator) => {

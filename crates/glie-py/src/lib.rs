@@ -34,7 +34,7 @@ mod _glie {
         policy::Policy,
         problems::{problem, problems},
         results::{Figure, Outcome},
-        rules::{NativeRules, model_from_rules, plan_or_list},
+        rules::{NativeRules, plan_or_list},
         runtime::InputError,
         study::{Design, identity, run_tasks},
         table::{Table, columns_by_role},

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use crate::label::{label, objects, variables};
-use crate::runtime::{Fallible, abandonable, pickled, release, settings, unpickled, whole};
+use crate::runtime::{Fallible, abandonable, finished, pickled, settings, unpickled};
 use crate::table::{Table, source};
 
 #[pyclass(frozen, module = "glie._glie")]
@@ -107,7 +107,7 @@ type Way = (Option<usize>, Option<usize>, f64, f64, bool);
 #[pyfunction]
 pub fn model_from_table(py: Python, table: &Bound<PyAny>, reading: &Bound<PyAny>, threads: usize) -> Fallible<Model> {
     let (source, reading) = (source(table)?, settings(reading)?);
-    whole(py, release(py, threads, |monitor| glie_io::read_model(source, &reading, monitor))).map(Model)
+    finished(py, threads, |monitor| glie_io::read_model(source, &reading, monitor)).map(Model)
 }
 
 #[pyfunction]

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::label::objects;
 use crate::model::Model;
 use crate::policy::Policy;
-use crate::runtime::{Fallible, output, pickled, release, unpickled, whole};
+use crate::runtime::{Fallible, finished, output, pickled, unpickled};
 use crate::table::Table;
 
 trait Result: Describe + Fields + Sync {}
@@ -149,12 +149,12 @@ impl Outcome {
     fn table(&self, py: Python, name: &str) -> Fallible<Table> {
         let table = || {
             Ok(Table(match (&self.0, name) {
-                (Any::Solution(solution), "values") => tables::values(solution),
-                (Any::Solution(solution), "q") => tables::q(solution),
+                (Any::Solution(solution), "table") => tables::values(solution),
+                (Any::Solution(solution), "q_table") => tables::q(solution),
                 (Any::Solution(solution), "trace") => tables::trace(solution),
-                (Any::Run(run), "q") => tables::learned_q(run),
+                (Any::Run(run), "q_table") => tables::learned_q(run),
                 (Any::Run(run), "curve") => tables::curve(run),
-                (Any::Fit(fit), "advice") => tables::advice(fit),
+                (Any::Fit(fit), "table") => tables::advice(fit),
                 (Any::Study(study), "trials") => tables::trials(study),
                 (Any::Study(study), "curves") => tables::curves(study),
                 (Any::Study(study), "standings") => tables::standings(study),
@@ -173,7 +173,7 @@ impl Outcome {
     /// The table, the episode length, and the chance of not ending.
     fn outlook(&self, py: Python) -> Fallible<(Table, f64, f64)> {
         let Any::Solution(solution) = &self.0 else { invalid!("this result has no model") };
-        let outlook = whole(py, release(py, 0, |monitor| solution.outlook(monitor)))?;
+        let outlook = finished(py, 0, |monitor| solution.outlook(monitor))?;
         Ok((Table(tables::outlook(solution.model(), &outlook)), outlook.episode_length, outlook.unfinished))
     }
 

@@ -159,20 +159,6 @@ pub enum AnyRules<'py> {
     Functions(Functions<'py>),
 }
 
-#[pyfunction]
-pub fn model_from_rules(py: Python, rules: AnyRules, max_states: Option<usize>) -> Fallible<Model> {
-    let max_states = max_states.unwrap_or(glie::limits::LISTED_STATES);
-    let model = match rules {
-        AnyRules::NativeRules(native) => {
-            let native = native.0.clone();
-            release(py, 0, |monitor| glie::Model::from_rules(native, max_states, monitor))
-        }
-        AnyRules::Functions(functions) => Called::new(functions)
-            .and_then(|rules| watch(0, |monitor| glie::Model::from_rules(rules, max_states, monitor))),
-    };
-    whole(py, model).map(Model)
-}
-
 /// A plan, or the model that is to be solved instead.
 #[pyfunction]
 pub fn plan_or_list(

@@ -138,9 +138,18 @@ pub fn abandonable<T: Send + 'static>(
             ended => return ended.expect("the work sends its result"),
         }
     };
-    let result = whole(py, release(py, 0, wait));
+    let result = finished(py, 0, wait);
     drop(wanted);
     result
+}
+
+/// As [`release`], for work whose unfinished result is of no use.
+pub fn finished<T: Send>(
+    py: Python,
+    threads: usize,
+    work: impl FnOnce(&mut Monitor) -> glie::Result<T> + Send,
+) -> Fallible<T> {
+    whole(py, release(py, threads, work))
 }
 
 /// For work whose unfinished result is of no use.

@@ -11,7 +11,7 @@ use pyo3::types::PyBytes;
 use crate::environment::{Live, Simulator};
 use crate::model::Model;
 use crate::results::Outcome;
-use crate::runtime::{Fallible, Partial, exception, named, pickled, release, unpickled, whole};
+use crate::runtime::{Fallible, Partial, exception, finished, named, pickled, release, unpickled, whole};
 
 /// The arm, the seed, and whether it confirms.
 type Ticket = (usize, u64, bool);
@@ -135,7 +135,7 @@ pub fn run_tasks<'py>(
             trials.push(trial);
             Ok(())
         };
-        whole(py, release(py, 1, |monitor| problem.run_tasks(&design, &tasks, &mut keep, monitor)))?;
+        finished(py, 1, |monitor| problem.run_tasks(&design, &tasks, &mut keep, monitor))?;
         return pickled(py, &trials);
     }
     for task in tasks {

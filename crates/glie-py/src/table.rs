@@ -87,19 +87,10 @@ impl Table {
         };
         let row =
             |row: usize| self.0.columns.iter().map(|(_, column)| column.get(row).map_or(String::new(), cell)).collect();
-        let mut listing = glie_report::Listing::new(
-            &format!("Table of {}", glie::text::counted(self.0.rows(), "row")),
-            &[],
-            (0..self.0.rows()).map(row),
-            self.0.rows(),
-            rows,
-        );
-        listing.columns = self
-            .0
-            .columns
-            .iter()
-            .map(|(name, column)| (name.clone(), matches!(column, Column::Int(_) | Column::Float(_))))
-            .collect();
+        let title = format!("Table of {}", glie::text::counted(self.0.rows(), "row"));
+        let mut listing = glie_report::Listing::new(&title, &[], (0..self.0.rows()).map(row), self.0.rows(), rows);
+        let is_number = |column: &Column| matches!(column, Column::Int(_) | Column::Float(_));
+        listing.columns = self.0.columns.iter().map(|(name, column)| (name.clone(), is_number(column))).collect();
         listing.to_string()
     }
 

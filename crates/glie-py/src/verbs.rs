@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::policy::Policy;
 use crate::results::{Any, Outcome};
 use crate::runtime::{
-    Failure, Fallible, Partial, exception, named, output, pickled, release, settings, unpickled, whole,
+    Failure, Fallible, Partial, exception, finished, named, output, pickled, release, settings, unpickled, whole,
 };
 use crate::table::{Table, source};
 
@@ -63,13 +63,8 @@ pub fn learn(
     let checkpoint: Option<Checkpoint> = match &resume {
         None => None,
         Some(Resumed::File(path)) => Some(glie_io::load(path, Kind::Agent)?),
-        Some(Resumed::Run(earlier)) => {
-            if let Any::Run(run) = &earlier.0 {
-                run.checkpoint.clone()
-            } else {
-                invalid!("resume takes a run, or a saved one")
-            }
-        }
+        Some(Resumed::Run(earlier)) if let Any::Run(run) = &earlier.0 => run.checkpoint.clone(),
+        Some(Resumed::Run(_)) => invalid!("resume takes a run, or a saved one"),
     };
     checkpoint.iter().try_for_each(|saved| saved.ensure_agrees(&options, |name| given.contains_key(name)))?;
     match subject {
@@ -97,11 +92,8 @@ pub fn learn(
 #[pyfunction]
 pub fn rollouts(py: Python, live: Live, policy: &Policy, options: &Bound<PyAny>) -> Fallible<Outcome> {
     let options: RolloutSettings = settings(options)?;
-    whole(
-        py,
-        live.drive(py, options.seed, 0, |environment, monitor| monitor.rollouts(environment, &policy.policy, &options)),
-    )
-    .map(Outcome::from)
+    let tried = live.drive(py, options.seed, 0, |world, monitor| monitor.rollouts(world, &policy.policy, &options));
+    whole(py, tried).map(Outcome::from)
 }
 
 /// Saves the log if there is a path, and otherwise returns it.
@@ -122,18 +114,16 @@ pub fn simulate(
             glie_io::tables::log(&mut simulation, usize::MAX, monitor).map(|table| Some(Table(table)))
         }
     };
-    whole(
-        py,
-        match subject {
-            Subject::Model(model) => {
-                let model = &model.0;
-                release(py, 0, |monitor| run(Simulation::of_model(model, policy, &options)?, monitor))
-            }
-            Subject::Live(live) => live.drive(py, options.seed, 0, |environment, monitor| {
-                run(Simulation::of_environment(environment, policy, &options)?, monitor)
-            }),
-        },
-    )
+    let log = match subject {
+        Subject::Model(model) => {
+            let model = &model.0;
+            release(py, 0, |monitor| run(Simulation::of_model(model, policy, &options)?, monitor))
+        }
+        Subject::Live(live) => live.drive(py, options.seed, 0, |environment, monitor| {
+            run(Simulation::of_environment(environment, policy, &options)?, monitor)
+        }),
+    };
+    whole(py, log)
 }
 
 #[pyclass(frozen, module = "glie._glie")]
@@ -175,7 +165,7 @@ impl Counts {
 #[pyfunction]
 pub fn count(py: Python, log: &Bound<PyAny>, reading: &Bound<PyAny>, threads: usize) -> Fallible<Counts> {
     let (source, reading) = (source(log)?, settings(reading)?);
-    whole(py, release(py, threads, |monitor| glie_io::count_log(source, &reading, monitor))).map(Counts)
+    finished(py, threads, |monitor| glie_io::count_log(source, &reading, monitor)).map(Counts)
 }
 
 /// Without counts, only checks the settings. The baseline is a name or a policy.
@@ -195,9 +185,7 @@ pub fn fit(
     let (options, policy) = (FitSettings { baseline, ..settings(options)? }, policy.map(|policy| &policy.policy));
     options.check()?;
     counts
-        .map(|counts| {
-            whole(py, release(py, threads, |monitor| monitor.fit(&counts.0, policy, &options))).map(Outcome::from)
-        })
+        .map(|counts| finished(py, threads, |monitor| monitor.fit(&counts.0, policy, &options)).map(Outcome::from))
         .transpose()
 }
 

@@ -61,14 +61,10 @@ pub(super) fn save(policy: &Policy, output: &Output) -> Result<()> {
         let states = table.columns[0].1.clone();
         let actions = if let Column::Labels(_, indices) = &table.columns[1].1 { indices.clone() } else { Vec::new() };
         // Integers, and text, read back as themselves. Any other labels need their types spelt out.
-        if !(policy.states().is_range()
-            || policy.states().iter().all(|label| matches!(label, Label::Int(_)))
-            || policy.states().iter().all(|label| matches!(label, Label::Text(_))))
-        {
-            table = table.with(
-                "state_json",
-                Column::text((0..states.len()).map(|row| serde_json::to_string(&states.get(row)?).ok())),
-            );
+        let are_all = |is: fn(Label) -> bool| policy.states().iter().all(is);
+        if !(are_all(|label| matches!(label, Label::Int(_))) || are_all(|label| matches!(label, Label::Text(_)))) {
+            let typed = (0..states.len()).map(|row| serde_json::to_string(&states.get(row)?).ok());
+            table = table.with("state_json", Column::text(typed));
         }
         table = table.with_counts("action_index", actions.into_iter().map(u64::from));
     }
@@ -95,24 +91,13 @@ fn checksum(metadata: &str, batch: &RecordBatch) -> u32 {
     hash.update(metadata.split_once("\"actions\"").unwrap_or_default().1.as_bytes());
     for (field, column) in batch.schema().fields().iter().zip(batch.columns()) {
         let mut bytes = field.name().clone().into_bytes();
-        column
-            .as_primitive_opt::<Int64Type>()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|whole| bytes.extend(whole.to_le_bytes()));
-        column
-            .as_primitive_opt::<Float64Type>()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|number| bytes.extend(number.to_le_bytes()));
-        column
-            .as_string_opt::<i32>()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|text| bytes.extend(text.bytes().chain([0])));
+        if let Some(wholes) = column.as_primitive_opt::<Int64Type>() {
+            bytes.extend(wholes.iter().flatten().flat_map(i64::to_le_bytes));
+        } else if let Some(numbers) = column.as_primitive_opt::<Float64Type>() {
+            bytes.extend(numbers.iter().flatten().flat_map(f64::to_le_bytes));
+        } else if let Some(texts) = column.as_string_opt::<i32>() {
+            bytes.extend(texts.iter().flatten().flat_map(|text| text.bytes().chain([0])));
+        }
         hash.update(&bytes);
     }
     hash.finalize()
@@ -127,15 +112,8 @@ pub(super) fn load(path: &Path) -> Result<Option<Policy>> {
     let own = guarded(|| {
         let reader = ParquetRecordBatchReaderBuilder::try_new(file)?;
         let about = reader.metadata().file_metadata();
-        let Some(metadata) = about
-            .key_value_metadata()
-            .into_iter()
-            .flatten()
-            .find(|entry| entry.key == KEY)
-            .and_then(|entry| entry.value.clone())
-        else {
-            return Ok(None);
-        };
+        let entry = about.key_value_metadata().into_iter().flatten().find(|entry| entry.key == KEY);
+        let Some(metadata) = entry.and_then(|entry| entry.value.clone()) else { return Ok(None) };
         let (rows, schema) = (usize::try_from(about.num_rows())?, reader.schema().clone());
         glie::limits::ensure_fits(100.0 * rows as f64, "it", "it cannot be loaded here")?;
         let batch = reader.with_batch_size(rows.max(1)).build()?.next().transpose()?;
@@ -201,14 +179,9 @@ fn restore(json: &str, batch: &RecordBatch) -> Result<Policy> {
                     values[states.len() - 1] = known.value(row);
                 }
                 let steps_left = steps_left.map_or(1, |steps| steps.value(row) as u32);
-                entries.push((
-                    states.len() - 1,
-                    Entry {
-                        action: indices.value(row) as u32,
-                        steps_left,
-                        probability: chances.map_or(1.0, |chances| chances.value(row)),
-                    },
-                ));
+                let (action, probability) =
+                    (indices.value(row) as u32, chances.map_or(1.0, |chances| chances.value(row)));
+                entries.push((states.len() - 1, Entry { action, steps_left, probability }));
             }
             states.extend(others.map(|other| other.1.clone()));
             values.resize(states.len(), f64::NAN);

@@ -25,10 +25,8 @@ pub fn columns_by_role(
 impl Header {
     pub fn new(names: Vec<String>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
         let mut header = Self::assigned(names, purpose, settings)?;
-        NAMES
-            .iter()
-            .filter(|(role, _)| !purpose.roles().contains(role))
-            .for_each(|(role, _)| header.places[*role as usize].clear());
+        let unused = NAMES.iter().filter(|(role, _)| !purpose.roles().contains(role));
+        unused.for_each(|(role, _)| header.places[*role as usize].clear());
         Ok(header)
     }
 
@@ -40,16 +38,12 @@ impl Header {
         let mut is_mapped = [false; Role::COUNT];
         for (role, columns) in settings.columns.iter().filter(|(role, _)| *role != IGNORE) {
             let Some(&(role, _)) = NAMES.iter().find(|(_, names)| plain(names[0]) == plain(role)) else {
-                invalid!(
-                    "columns: {}",
-                    unknown_name("role", role, &[&NAMES.map(|(_, names)| names[0])[..], &[IGNORE]].concat())
-                );
+                let roles = [&NAMES.map(|(_, names)| names[0])[..], &[IGNORE]].concat();
+                invalid!("columns: {}", unknown_name("role", role, &roles));
             };
             if columns.len() > 1 && !matches!(role, Role::State | Role::NextState | Role::Action | Role::Episode) {
-                invalid!(
-                    "columns: {} is one column; only a state, an action or an episode can span several",
-                    role.name()
-                );
+                let role = role.name();
+                invalid!("columns: {role} is one column; only a state, an action or an episode can span several");
             }
             // A policy that goes with a mapped table may name its columns as that does, or in the usual way.
             let has_all = !columns.is_empty() && columns.iter().all(|column| plains.contains(&plain(column)));
@@ -59,17 +53,10 @@ impl Header {
             is_mapped[role as usize] = true;
             for column in columns {
                 // A name as it is written wins over one that only matches loosely.
-                match header
-                    .names
-                    .iter()
-                    .position(|name| name == column)
-                    .or(plains.iter().position(|name| *name == plain(column)))
-                {
+                let exact = header.names.iter().position(|name| name == column);
+                match exact.or(plains.iter().position(|name| *name == plain(column))) {
                     Some(place) => header.places[role as usize].push(place),
-                    None => invalid!(
-                        "{}",
-                        unknown_name("column", column, &header.names.iter().map(String::as_str).collect::<Vec<_>>())
-                    ),
+                    None => invalid!("{}", unknown_name("column", column, &header.names)),
                 }
             }
         }

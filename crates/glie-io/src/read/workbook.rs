@@ -34,7 +34,7 @@ pub(super) fn read(file: File, purpose: Purpose, settings: &TableSettings) -> Re
     let mut names = workbook.sheet_names();
     if let Some(wanted) = &settings.sheet {
         if !names.contains(wanted) {
-            invalid!("{}", unknown_name("sheet", wanted, &names.iter().map(String::as_str).collect::<Vec<_>>()));
+            invalid!("{}", unknown_name("sheet", wanted, &names));
         }
         names.retain(|name| name == wanted);
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::trial::{Task, Trial};
 use crate::learn::{AgentKind, LearnSettings};
-use crate::support::{Error, Named, Result, Settings, as_typed, invalid, limits, settings};
+use crate::support::{Error, Named, Result, Settings, as_typed, invalid, limits, settings, unknown_name};
 
 /// Each agent's settings, by its name in the study. A list of values for any setting makes a grid. A name such
 /// as `sarsa` chooses that kind of agent, unless the setting `agent` says otherwise.
@@ -98,10 +98,7 @@ impl Design {
         let known: Vec<_> =
             own_names.keys().cloned().chain(LearnSettings::default().to_named().keys().cloned()).collect();
         if let Some(name) = shared.keys().find(|name| !known.contains(name)) {
-            invalid!(
-                "{}",
-                crate::support::unknown_name("setting", name, &known.iter().map(String::as_str).collect::<Vec<_>>())
-            );
+            invalid!("{}", unknown_name("setting", name, &known));
         }
         let settings = StudySettings::from_named(&own)?;
         if agents.is_empty() || settings.seeds == 0 || !(0.0..=1.0).contains(&settings.mark) {

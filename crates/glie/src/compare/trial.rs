@@ -36,21 +36,10 @@ pub struct Outcome {
 
 impl Outcome {
     pub(super) fn of(run: Run) -> Self {
-        let value = run
-            .score
-            .map(|score| score.learned.value)
-            .or(run.rollouts.map(|rollouts| rollouts.value))
-            .unwrap_or(f64::NAN);
-        let (episode_return, is_cost) = (run.rollouts.map(|rollouts| rollouts.episode_return), run.is_cost());
-        Self {
-            value,
-            episode_return,
-            score: run.score,
-            is_cost,
-            steps: run.steps,
-            seconds: run.seconds,
-            curve: run.curve,
-        }
+        let (is_cost, Run { score, rollouts, steps, seconds, curve, .. }) = (run.is_cost(), run);
+        let value = score.map(|score| score.learned.value).or(rollouts.map(|tried| tried.value)).unwrap_or(f64::NAN);
+        let episode_return = rollouts.map(|tried| tried.episode_return);
+        Self { value, episode_return, score, is_cost, steps, seconds, curve }
     }
 
     /// The value, signed so that more is better.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::data::{CUT, GROUPS, Tally, UNMARKED};
 use super::log::{Log, Reading};
 use crate::model::{Model, Rows};
-use crate::support::{Jagged, NONE, Result, invalid, span};
+use crate::support::{Jagged, NONE, Result, invalid, reachable, span};
 
 /// With no row that shows where it goes on to, a pair is only known if it ends this many times as often as not.
 const SURE_ENDING: f64 = 20.0;
@@ -120,12 +120,8 @@ impl<'a> Empirical<'a> {
         let links = (0..end)
             .flat_map(|state| self.next[self.outcomes_from(state)].iter().map(move |&next| (next as usize, state)));
         let (sources, has_endings) = (Jagged::group(end + 1, links), self.next.contains(&(end as u32)));
-        let mut can_end: Vec<_> =
-            (0..end).map(|state| has_endings && self.pairs(state).is_empty()).chain([true]).collect();
-        let mut open: Vec<_> = (0..=end).filter(|&state| can_end[state]).collect();
-        while let Some(state) = open.pop() {
-            open.extend(sources.row(state).iter().filter(|&&source| !std::mem::replace(&mut can_end[source], true)));
-        }
+        let endings = (0..end).filter(|&state| has_endings && self.pairs(state).is_empty()).chain([end]);
+        let can_end = reachable(end + 1, endings, |state| sources.row(state).iter().copied());
         let trapped: Vec<_> =
             (0..end).filter(|&state| !can_end[state]).flat_map(|state| self.outcomes_from(state)).collect();
         let Subsample { count, reward, .. } = &self.logged.all;
@@ -235,15 +231,11 @@ impl<'a> Empirical<'a> {
         self.outcomes(pair).map(target).sum()
     }
 
-    /// The states that some logged actions lead to from the start, with a last one for the ending.
+    /// The states that some logged actions lead to from the start.
     pub fn reachable(&self) -> Vec<bool> {
-        let mut is_reached: Vec<_> = self.log.start.iter().map(|&chance| chance > 0.0).chain([true]).collect();
-        let mut open: Vec<_> = (0..self.states()).filter(|&state| is_reached[state]).collect();
-        while let Some(state) = open.pop() {
-            let next = self.next[self.outcomes_from(state)].iter().map(|&next| next as usize);
-            open.extend(next.filter(|&next| !std::mem::replace(&mut is_reached[next], true)));
-        }
-        is_reached
+        let next = |state| self.next[self.outcomes_from(state)].iter().map(|&next| next as usize);
+        let starts = (0..self.states()).filter(|&state| self.log.start[state] > 0.0);
+        reachable(self.states(), starts, |state| next(state).filter(|&next| next < self.states()))
     }
 
     /// All the rows as a model with labels.

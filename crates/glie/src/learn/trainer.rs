@@ -146,12 +146,9 @@ impl<O> Trainer<O> {
 
     /// Whether the snapshot that is due is also measured. By default that takes a small part of the run's time.
     fn should_measure(&self, scorer: &Scorer) -> bool {
-        let (interval, transitions) = (self.curve.interval(), scorer.model().transition_count() as u64);
-        let affordable = (interval.saturating_mul(Curve::POINTS) / (400 * transitions)).max(if transitions <= 20_000 {
-            20
-        } else {
-            0
-        });
+        let (interval, transitions) = (self.curve.interval, scorer.model().transition_count() as u64);
+        let least = if transitions <= 20_000 { 20 } else { 0 };
+        let affordable = (interval.saturating_mul(Curve::POINTS) / (400 * transitions)).max(least);
         let wanted = self.settings.given.measurements.unwrap_or(affordable);
         let snapshot = self.position.totals.steps / interval;
         // Quick learners differ within the first few snapshots.

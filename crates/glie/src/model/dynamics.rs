@@ -8,7 +8,7 @@ use crate::support::{dot, prefetch, span};
 
 /// An outcome that ends the episode leads to the extra state [`Dynamics::end`], which is worth 0.
 /// A state with no pairs is terminal. Every probability is above 0.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Dynamics {
     pub first_pair: Vec<u32>,
     pub first_outcome: Vec<u32>,
@@ -127,17 +127,7 @@ impl Dynamics {
     pub fn ending(outcomes: usize) -> Self {
         let shape = Shape { has_endings: true, unordered: true, ..Shape::default() };
         let (next, probability) = (Vec::with_capacity(outcomes), Vec::with_capacity(outcomes));
-        let (reward, reward_error, cancellation) = Default::default();
-        Self {
-            first_pair: vec![0],
-            first_outcome: vec![0],
-            next,
-            probability,
-            reward,
-            reward_error,
-            cancellation,
-            shape,
-        }
+        Self { first_pair: vec![0], first_outcome: vec![0], next, probability, shape, ..Self::default() }
     }
 
     /// No states yet. Its rows will come from `source`, and so inherit its rounding.

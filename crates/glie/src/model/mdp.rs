@@ -61,18 +61,8 @@ impl Model {
     pub const NO_ACTION: u32 = NONE;
 
     pub(super) fn new(tables: Arc<Tables>) -> Self {
-        Self {
-            tables,
-            start: None,
-            episode_limit: None,
-            discount: None,
-            name: None,
-            variables: Arc::default(),
-            action_names: Arc::default(),
-            layout: None,
-            bins: None,
-            is_estimate: false,
-        }
+        let (start, episode_limit, discount, name, variables, action_names, layout, bins) = Default::default();
+        Self { tables, start, episode_limit, discount, name, variables, action_names, layout, bins, is_estimate: false }
     }
 
     /// Sets the start distribution, from `(state index, probability)`.
@@ -165,14 +155,10 @@ impl Model {
         for numbers in [&dynamics.probability, &dynamics.reward].into_iter().chain(outcome_reward) {
             hash.update(bytemuck::cast_slice(numbers));
         }
-        let start = self
-            .start
-            .iter()
-            .flat_map(|start| start.iter())
-            .flat_map(|&(state, chance)| [state.into(), chance.to_bits()]);
-        start
-            .chain([self.episode_limit.unwrap_or(0), self.is_cost().into()])
-            .for_each(|word: u64| hash.update(&word.to_le_bytes()));
+        let start = self.start.as_deref().unwrap_or_default().iter();
+        let start = start.flat_map(|&(state, chance)| [state.into(), chance.to_bits()]);
+        let words = start.chain([self.episode_limit.unwrap_or(0), self.is_cost().into()]);
+        words.for_each(|word: u64| hash.update(&word.to_le_bytes()));
         hash.digest()
     }
 
@@ -351,17 +337,15 @@ impl Model {
     pub(crate) fn signed(&self, value: f64) -> f64 {
         signed(self.is_cost(), value)
     }
+
+    /// For a model that somebody typed: warnings about labels that look like typos.
+    pub fn doubts(&self) -> Vec<String> {
+        let rows_into = |state| self.transitions().filter(|row| row.next == Some(state)).count();
+        typos::warnings(self.states(), self.actions(), |state| !self.dynamics().pairs(state).is_empty(), rows_into)
+    }
 }
 
 /// Turns a reward into a cost, or back, where the user speaks of costs.
 pub(crate) fn signed(is_cost: bool, value: f64) -> f64 {
     if is_cost { 0.0 - value } else { value + 0.0 }
-}
-
-impl Model {
-    /// For a model that somebody typed: notes on labels that look like typos.
-    pub fn doubts(&self) -> Vec<String> {
-        let rows_into = |state| self.transitions().filter(|row| row.next == Some(state)).count();
-        typos::warnings(self.states(), self.actions(), |state| !self.dynamics().pairs(state).is_empty(), rows_into)
-    }
 }

@@ -83,16 +83,7 @@ impl Pairs {
         shape.unordered |= !terminating.is_empty();
         shape.has_endings = scan.names_end || !terminating.is_empty() || first_pair.windows(2).any(|w| w[0] == w[1]);
 
-        let mut dynamics = Dynamics {
-            first_pair,
-            first_outcome,
-            next,
-            probability,
-            reward: Vec::new(),
-            reward_error: RewardError::default(),
-            cancellation: Vec::new(),
-            shape,
-        };
+        let mut dynamics = Dynamics { first_pair, first_outcome, next, probability, shape, ..Dynamics::default() };
         let outcome_reward = match rewards {
             Rewards::PerPair(rewards) => {
                 dynamics.reward = rewards;
@@ -151,15 +142,10 @@ impl Pairs {
         let parts = (0..pairs.div_ceil(share)).into_par_iter();
         let scans = parts.map(|part| self.scan_some(part * share..pairs.min((part + 1) * share), states));
         threads::parallel(|| {
-            scans.reduce(Scan::default, |mut first, mut second| {
-                first.off_sum.append(&mut second.off_sum);
-                Scan {
-                    shape: first.shape.merge(second.shape),
-                    has_zeros: first.has_zeros | second.has_zeros,
-                    names_end: first.names_end | second.names_end,
-                    off_sum: first.off_sum,
-                    first_fault: first.first_fault.or(second.first_fault),
-                }
+            scans.reduce(Scan::default, |mut all, mut more| {
+                all.off_sum.append(&mut more.off_sum);
+                (all.has_zeros, all.names_end) = (all.has_zeros | more.has_zeros, all.names_end | more.names_end);
+                Scan { shape: all.shape.merge(more.shape), first_fault: all.first_fault.or(more.first_fault), ..all }
             })
         })
     }

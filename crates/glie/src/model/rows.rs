@@ -102,15 +102,8 @@ impl Rows {
         first_pair.resize(states.len() + 1, action.len() as u32);
         first_outcome.push(self.state.len() as u32);
         let Self { next, probability, reward, terminating, .. } = self;
-        Ok(Pairs {
-            first_pair,
-            action,
-            first_outcome,
-            next,
-            probability,
-            rewards: Rewards::PerOutcome(reward),
-            terminating,
-        })
+        let rewards = Rewards::PerOutcome(reward);
+        Ok(Pairs { first_pair, action, first_outcome, next, probability, rewards, terminating })
     }
 }
 

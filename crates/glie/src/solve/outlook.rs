@@ -6,7 +6,7 @@ use super::criterion::Criterion;
 use super::solution::Solution;
 use super::stored::{Graph, LongRun, visits};
 use crate::model::{Dynamics, Model};
-use crate::support::{Monitor, NONE, Result};
+use crate::support::{Monitor, NONE, Result, reachable};
 
 /// What to expect from the start, under a solution's policy. It is computed to rounding, without a certificate.
 #[derive(Clone, Debug)]
@@ -28,7 +28,7 @@ impl Solution {
     /// What following the policy from the start leads to.
     pub fn outlook(&self, monitor: &mut Monitor) -> Result<Outlook> {
         let model = self.model();
-        let mut plan = self.policy().weights_on(model)?;
+        let mut policy = self.policy().weights_on(model)?;
         let mut start = vec![0.0; model.states().len() + 1];
         model.start().iter().for_each(|&(state, chance)| start[state as usize] += chance);
         let mut ends = IndexMap::new();
@@ -56,16 +56,14 @@ impl Solution {
         let (mut counts, unfinished, lasting) = if let Criterion::Horizon { steps, .. } = self.criterion() {
             let (mut here, mut counts) = (start, vec![0.0; dynamics.states() + 1]);
             for steps_left in (1..=steps).rev() {
-                plan.move_to(steps_left);
-                add_endings(&plan.weights, &here);
+                policy.move_to(steps_left);
+                add_endings(&policy.weights, &here);
                 let mut next = vec![0.0; here.len()];
                 for (state, pair) in
-                    dynamics.all_pairs().filter(|&(state, pair)| here[state] * plan.weights[pair] > 0.0)
+                    dynamics.all_pairs().filter(|&(state, pair)| here[state] * policy.weights[pair] > 0.0)
                 {
-                    dynamics
-                        .row(pair)
-                        .iter()
-                        .for_each(|(to, chance)| next[to] += here[state] * plan.weights[pair] * chance);
+                    let flow = here[state] * policy.weights[pair];
+                    dynamics.row(pair).iter().for_each(|(to, chance)| next[to] += flow * chance);
                 }
                 counts.iter_mut().zip(&here).for_each(|(count, chance)| *count += chance);
                 keep_live(&mut next);
@@ -75,9 +73,9 @@ impl Solution {
             (counts, here.iter().sum(), None)
         } else {
             let (mut counts, lasting) =
-                without_horizon(model, &dynamics.induced(&plan.weights), &start, &live, monitor);
+                without_horizon(model, &dynamics.induced(&policy.weights), &start, &live, monitor);
             keep_live(&mut counts);
-            add_endings(&plan.weights, &counts);
+            add_endings(&policy.weights, &counts);
             let unfinished: f64 = lasting.iter().sum();
             (counts, unfinished, Some(lasting).filter(|_| unfinished > 0.0))
         };
@@ -114,14 +112,10 @@ fn without_horizon(
 ) -> (Vec<f64>, Vec<f64>) {
     let states = model.states().len();
     // Leaving out what cannot be reached keeps rounding from lending it a chance.
-    let mut policy = vec![NONE; states];
-    let mut open: Vec<_> = (0..states).filter(|&state| start[state] > 0.0).collect();
-    while let Some(state) = open.pop() {
-        if live[state] && policy[state] == NONE {
-            policy[state] = chain.first_pair[state];
-            open.extend(chain.successors(state).iter().map(|&next| next as usize));
-        }
-    }
+    let next = |state: usize| chain.successors(state).iter().map(|&next| next as usize).filter(|&next| live[next]);
+    let is_reached = reachable(states, (0..states).filter(|&state| start[state] > 0.0), next);
+    let policy: Vec<_> =
+        (0..states).map(|state| if is_reached[state] { chain.first_pair[state] } else { NONE }).collect();
     let LongRun { classes, share, .. } = LongRun::new(chain, &Graph::new(chain), &policy, monitor);
     let transient: Vec<_> =
         policy.iter().zip(&classes.of_state).map(|(&pair, &class)| if class == NONE { pair } else { NONE }).collect();

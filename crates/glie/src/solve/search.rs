@@ -246,11 +246,8 @@ impl<R: Rules> Search<R> {
                 let loss = (self.values[state] - outcomes.clone().map(worth).sum::<f64>()) / tolerance;
                 for row in outcomes.filter(|&row| !is_done[rows.next[row] as usize]) {
                     let weight = f64::from_bits(weight) * self.discount * rows.probability[row];
-                    queue.push((
-                        Reverse(given_up.saturating_add(loss as u64)),
-                        weight.to_bits(),
-                        rows.next[row] as usize,
-                    ));
+                    let given_up = Reverse(given_up.saturating_add(loss as u64));
+                    queue.push((given_up, weight.to_bits(), rows.next[row] as usize));
                 }
             }
         }
@@ -265,13 +262,8 @@ impl<R: Rules> Search<R> {
                 rows.push(state as u32, Model::NO_ACTION, Model::END, 1.0, fringe(state));
             }
             for row in own.clone().unwrap_or_default() {
-                rows.push(
-                    state as u32,
-                    listed.action[row],
-                    listed.next[row],
-                    listed.probability[row],
-                    listed.reward[row],
-                );
+                let (action, next) = (listed.action[row], listed.next[row]);
+                rows.push(state as u32, action, next, listed.probability[row], listed.reward[row]);
             }
         }
         // Labels are dear, and only needed to name the state in a fault.

@@ -46,7 +46,8 @@ macro_rules! invalid {
 pub(crate) use invalid;
 
 /// The message for a name that is not one of `known`, with the nearest one if it looks like a typo.
-pub fn unknown_name(kind: &str, found: &str, known: &[&str]) -> String {
+pub fn unknown_name(kind: &str, found: &str, known: &[impl AsRef<str>]) -> String {
+    let known: Vec<_> = known.iter().map(AsRef::as_ref).collect();
     let likeness = |name: &str| strsim::jaro_winkler(&found.to_lowercase(), &name.to_lowercase());
     let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     match nearest {

@@ -3,6 +3,7 @@
 mod cpu;
 pub(crate) mod error;
 mod extent;
+mod graph;
 mod jagged;
 pub mod limits;
 pub mod lookup;
@@ -18,6 +19,7 @@ pub(crate) use self::cpu::{dot, dot_in_lanes, prefetch, vectorised};
 pub(crate) use self::error::invalid;
 pub use self::error::{Error, Result, unknown_name};
 pub(crate) use self::extent::Extent;
+pub(crate) use self::graph::reachable;
 pub(crate) use self::jagged::{Grouping, Jagged, NONE, span};
 pub(crate) use self::limits::ensure_fits;
 pub(crate) use self::lookup::Lookup;

@@ -30,7 +30,7 @@ pub trait Settings: Default + Serialize + DeserializeOwned {
         let known = Self::default().to_named();
         for (name, value) in given() {
             if !known.contains_key(&name) {
-                invalid!("{}", unknown_name("setting", &name, &known.keys().map(String::as_str).collect::<Vec<_>>()));
+                invalid!("{}", unknown_name("setting", &name, &Vec::from_iter(known.keys())));
             }
             Self::deserialize(Value::Object(Named::from_iter([(name.clone(), value)])))
                 .map_err(|cause| Error::Invalid(format!("{name}: {cause}")))?;

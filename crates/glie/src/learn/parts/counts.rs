@@ -118,13 +118,8 @@ impl TransitionCounts {
                     let weight = prior.as_ref().map_or(count, |prior| {
                         *shrunk.entry((count as u64, tries as u64)).or_insert_with(|| prior.probability(count, tries))
                     });
-                    rows.push(
-                        place(state),
-                        action_of(state, action),
-                        successor.next().map_or(NONE, &place),
-                        weight,
-                        successor.reward,
-                    );
+                    let next = successor.next().map_or(NONE, &place);
+                    rows.push(place(state), action_of(state, action), next, weight, successor.reward);
                 }
                 let total: f64 = rows.probability[first..].iter().sum();
                 rows.probability[first..].iter_mut().for_each(|weight| *weight /= total);

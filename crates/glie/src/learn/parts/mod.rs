@@ -2,7 +2,6 @@
 
 mod agent;
 mod counts;
-mod metrics;
 mod one_step;
 mod shrinkage;
 mod tabular_q;
@@ -12,9 +11,8 @@ mod transition;
 
 pub(crate) use self::agent::{About, Agent, ModelUse, holds_q};
 pub(crate) use self::counts::{Successor, TransitionCounts};
-pub(crate) use self::metrics::Metrics;
 pub(crate) use self::one_step::OneStep;
-pub(crate) use self::tabular_q::TabularQ;
+pub(crate) use self::tabular_q::{Metrics, TabularQ};
 pub(crate) use self::target::{Backup, Rule, Target};
 pub(crate) use self::traces::Traces;
 pub(crate) use self::transition::Transition;

@@ -2,12 +2,19 @@
 
 use rand::RngExt;
 
-use super::metrics::Metrics;
 use super::target::Backup;
 use crate::approx::{ActionValues, Table, TableRow};
 use crate::learn::settings::{Explorer, Init, Rate, Resolved};
 use crate::space::State;
 use crate::support::Rng;
+
+/// Running sums that an agent keeps over its steps.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Metrics {
+    pub alpha: f64,
+    pub epsilon: f64,
+    pub change: f64,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct TabularQ {

@@ -73,10 +73,6 @@ impl Curve {
         }
     }
 
-    pub fn interval(&self) -> u64 {
-        self.interval
-    }
-
     /// The step of the next snapshot.
     pub fn due(&self) -> u64 {
         (self.snapshots.len() as u64 + 1).saturating_mul(self.interval)

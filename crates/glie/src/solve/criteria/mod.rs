@@ -9,7 +9,7 @@ pub(crate) mod horizon;
 pub(crate) mod refine;
 mod total;
 
-use crate::model::{Dynamics, Model};
+use crate::model::{Dynamics, Model, Row};
 use crate::policy::{Policy, Weights};
 use crate::solve::criterion::Criterion;
 use crate::solve::job::{Answer, Job, Status};
@@ -17,7 +17,7 @@ use crate::solve::settings::SolveSettings;
 use crate::solve::solution::{Behaviour, Solution};
 use crate::solve::stored::{Bellman, StoredOperator};
 use crate::solve::tolerance::{DEFAULT_TOLERANCE, Tolerance};
-use crate::support::{Monitor, Result};
+use crate::support::{Monitor, Result, reachable};
 
 /// Evaluates the policy that is given, or else finds the best one.
 pub(super) fn solve_under_criterion(
@@ -46,14 +46,8 @@ pub(super) fn solve_under_criterion(
             answer
         }
         Criterion::Horizon { steps, .. } => {
-            let induction = horizon::solve(
-                &mut StoredOperator::new(bellman, None),
-                steps,
-                settings.final_rewards(model)?,
-                weights,
-                &tolerance,
-                &mut job,
-            )?;
+            let (operator, last) = (&mut StoredOperator::new(bellman, None), settings.final_rewards(model)?);
+            let induction = horizon::solve(operator, steps, last, weights, &tolerance, &mut job)?;
             (later_values, changes) = (Some(induction.later_values), induction.changes);
             induction.answer
         }
@@ -104,13 +98,9 @@ fn is_met_to_rounding(start: &[(u32, f64)], dynamics: &Dynamics, answer: &Answer
         })
     };
     let (bound, size) = largest_over(&mut (0..dynamics.states()));
-    let mut is_reached = vec![false; dynamics.states() + 1];
-    let mut open: Vec<_> = start.iter().map(|start| start.0 as usize).collect();
-    while let Some(state) = open.pop() {
-        if !std::mem::replace(&mut is_reached[state], true) && !dynamics.is_over(state) {
-            open.extend(dynamics.row(answer.policy[state] as usize).iter().map(|(next, _)| next));
-        }
-    }
+    let taken = |state: usize| (!dynamics.is_over(state)).then(|| dynamics.row(answer.policy[state] as usize));
+    let next = |state: usize| taken(state).into_iter().flat_map(Row::iter).map(|(next, _)| next);
+    let is_reached = reachable(dynamics.states() + 1, start.iter().map(|start| start.0 as usize), next);
     let (near_bound, near_size) = largest_over(&mut (0..dynamics.states()).filter(|&state| is_reached[state]));
     // Where the start meets no reward at all, the smallest reward in the model tells the unit.
     let unit = || dynamics.reward.iter().map(|reward| reward.abs()).filter(|&size| size > 0.0).fold(size, f64::min);
