@@ -50,19 +50,13 @@ fn every_agent_finds_a_good_policy_with_every_way_of_exploring() {
         for (name, value) in [
             ("exploration", json!(null)),
             ("temperature", json!(0.1)),
-            ("exploration", json!("ucb")),
+            ("exploration", json!("boltzmann")),
+("exploration", json!("ucb")),
             ("epsilon", json!("linear:1:0.05")),
         ] {
             let found =
-                mean(runs(&grid, 3, json!({"agent": agent, "steps": 60_000, name: value})).map(|run| share(&run)));
-            // These two can drop an action after one unlucky return, and Monte Carlo has no other way to revise it.
-            let can_stick = name == "temperature" || value == "ucb";
-            let least = match (can_stick, agent) {
-                (false, _) => 0.95,
-                (true, AgentKind::MonteCarlo) => 0.3,
-                (true, _) => 0.85,
-            };
-            assert!(found > least, "{agent} with {name} {value} came only {found} of the way");
+                mean(runs(&grid, 10, json!({"agent": agent, "steps": 60_000, name: value})).map(|run| share(&run)));
+            assert!(found > 0.95, "{agent} with {name} {value} came only {found} of the way");
         }
     }
 }

@@ -40,6 +40,11 @@ impl Agent for MonteCarlo {
         self.returns.resize(self.q.table.cells().len(), (0.0, false));
     }
 
+    #[inline(always)]
+    fn act(&mut self, state: State, rng: &mut Rng) -> usize {
+        self.q.choose_softly(state, rng)
+    }
+
     fn observe(&mut self, Transition { state, action, reward, next }: Transition, _: &mut Rng) {
         let is_first = !std::mem::replace(&mut self.returns[self.q.table.pair(state, action)].1, true);
         self.q.count(state, action);

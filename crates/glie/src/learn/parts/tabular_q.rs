@@ -6,7 +6,7 @@ use super::target::Backup;
 use crate::approx::{ActionValues, Table, TableRow};
 use crate::learn::settings::{Explorer, Init, Rate, Resolved};
 use crate::space::State;
-use crate::support::Rng;
+use crate::support::{Rng, any_of};
 
 /// Running sums that an agent keeps over its steps.
 #[derive(Clone, Copy, Debug, Default)]
@@ -86,6 +86,15 @@ impl TabularQ {
         let (action, epsilon) = self.explorer.choose(self.table.row(state), rng);
         self.metrics.epsilon += epsilon;
         action
+    }
+
+    /// As [`choose`](Self::choose), but UCB and Boltzmann also act at random with the chance n(s)^(-1/3). An on-policy
+    /// return goes stale as the policy improves, so every action must go on being tried (Sutton and Barto, section 5.4).
+    #[inline(always)]
+    pub fn choose_softly(&mut self, state: State, rng: &mut Rng) -> usize {
+        let (action, row) = (self.choose(state, rng), self.table.row(state));
+        let explores = !matches!(self.explorer, Explorer::EpsilonGreedy(_)) && rng.random::<f64>().powi(3) * row.visits() < 1.0;
+        if explores { any_of(row.len(), rng) } else { action }
     }
 
     /// Counts a real try of the action, and returns its step size α.

@@ -24,6 +24,13 @@ pub(crate) struct Traces<T> {
     pub target: PhantomData<T>,
 }
 
+impl<T: Target> Traces<T> {
+    #[inline(always)]
+    fn choose(&mut self, state: State, rng: &mut Rng) -> usize {
+        if T::USES_NEXT_ACTION { self.q.choose_softly(state, rng) } else { self.q.choose(state, rng) }
+    }
+}
+
 impl<T: Target> Agent for Traces<T> {
     fn about() -> About {
         About { rule: Rule::of::<T>(true), ..About::taking(&["init", "alpha", "exploration", "trace_decay"]) }
@@ -36,11 +43,11 @@ impl<T: Target> Agent for Traces<T> {
     holds_q!();
 
     fn act(&mut self, state: State, rng: &mut Rng) -> usize {
-        self.next_action.take().unwrap_or_else(|| self.q.choose(state, rng))
+        self.next_action.take().unwrap_or_else(|| self.choose(state, rng))
     }
 
     fn observe(&mut self, Transition { state, action, reward, next }: Transition, rng: &mut Rng) {
-        self.next_action = next.map(|next| self.q.choose(next, rng));
+        self.next_action = next.map(|next| self.choose(next, rng));
         let step = self.q.backup(reward, next, self.next_action);
         let error = step.map_or(reward, T::target) - self.q.get(state, action);
         let decay = if step.is_some_and(T::keeps_traces) { self.q.discount * self.trace_decay } else { 0.0 };
