@@ -51,7 +51,7 @@ fn every_agent_finds_a_good_policy_with_every_way_of_exploring() {
             ("exploration", json!(null)),
             ("temperature", json!(0.1)),
             ("exploration", json!("boltzmann")),
-("exploration", json!("ucb")),
+            ("exploration", json!("ucb")),
             ("epsilon", json!("linear:1:0.05")),
         ] {
             let found =

@@ -31,13 +31,17 @@ impl<T: Target> Agent for OneStep<T> {
     #[inline(always)]
     fn act(&mut self, state: State, rng: &mut Rng) -> usize {
         let chosen = if T::USES_NEXT_ACTION { self.next_action.take() } else { None };
-        chosen.unwrap_or_else(|| self.q.choose(state, rng))
+        // A closure here would not be inlined, and cost a quarter of the speed.
+        if let Some(action) = chosen { action } else { self.q.choose(state, rng) }
     }
 
     #[inline(always)]
     fn observe(&mut self, Transition { state, action, reward, next }: Transition, rng: &mut Rng) {
         if T::USES_NEXT_ACTION {
-            self.next_action = next.map(|next| self.q.choose(next, rng));
+            self.next_action = next.map(
+                #[inline(always)]
+                |next| self.q.choose(next, rng),
+            );
         }
         let target = self.q.backup(reward, next, self.next_action).map_or(reward, T::target);
         self.q.update(state, action, target);

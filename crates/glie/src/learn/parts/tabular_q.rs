@@ -93,7 +93,8 @@ impl TabularQ {
     #[inline(always)]
     pub fn choose_softly(&mut self, state: State, rng: &mut Rng) -> usize {
         let (action, row) = (self.choose(state, rng), self.table.row(state));
-        let explores = !matches!(self.explorer, Explorer::EpsilonGreedy(_)) && rng.random::<f64>().powi(3) * row.visits() < 1.0;
+        let explores =
+            !matches!(self.explorer, Explorer::EpsilonGreedy(_)) && rng.random::<f64>().powi(3) * row.visits() < 1.0;
         if explores { any_of(row.len(), rng) } else { action }
     }
 
