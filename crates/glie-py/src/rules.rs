@@ -173,7 +173,7 @@ pub fn plan_or_list(
     let (approach, raised) = match rules {
         AnyRules::NativeRules(native) => {
             let native = native.0.clone();
-            release(py, threads, |monitor| monitor.plan_or_list(native, &options, max_states, wants_table))
+            release(py, threads, |monitor| native.plan_or_list(&options, max_states, wants_table, monitor))
         }
         AnyRules::Functions(functions) => Called::new(functions)
             .and_then(|rules| watch(threads, |monitor| monitor.plan_or_list(rules, &options, max_states, wants_table))),

@@ -308,7 +308,12 @@ fn a_horizon_policy_is_stored_only_where_it_changes() {
 fn planning_from_the_start_agrees_with_solving_everything() {
     let planned = |name: &str, settings: PlanSettings| {
         let Problem::Rules(puzzle) = Problem::named(name).unwrap() else { panic!("{name} has a table") };
-        glie::plan(puzzle, &settings).unwrap()
+        let solving =
+            SolveSettings { discount: settings.discount, tolerance: settings.tolerance, ..Default::default() };
+        match puzzle.plan_or_list(&solving, settings.max_states, false, &mut glie::Monitor::default()).unwrap() {
+            glie::solve::Approach::Planned(plan) => plan,
+            glie::solve::Approach::Listed(_) => panic!("{name} was listed"),
+        }
     };
     let name = "sliding-puzzle:rows=3,columns=3,shuffles=200";
     let listed = model(name).unwrap();

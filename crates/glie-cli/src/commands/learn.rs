@@ -40,7 +40,10 @@ pub(super) fn learn(arguments: &Learn, json: bool) -> Result<Exit> {
     let run = match problem {
         Problem::Environment(mut environment) => {
             output.iter().try_for_each(|output| check_policy_output(output, &[], true))?;
-            progress::monitor().learn_from(&mut environment, settings, checkpoint)?
+            let (mut learner, monitor) =
+                (glie::Learner::resumed(&environment, settings, checkpoint)?, &mut progress::monitor());
+            (*environment).train(&mut learner, monitor)?;
+            learner.finish(&mut environment, monitor)?
         }
         problem => {
             let model = problem.into_model()?;

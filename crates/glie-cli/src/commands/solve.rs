@@ -70,7 +70,7 @@ pub(super) fn solve(Solve { solving, max_states }: &Solve, json: bool) -> Result
     let (outputs, output) = solving.outputs(None, json)?;
     let approach = match solving.problem.read()? {
         Problem::Rules(rules) => {
-            progress::monitor().plan_or_list(rules, &solving.settings, *max_states, solving.wants_table())?
+            rules.plan_or_list(&solving.settings, *max_states, solving.wants_table(), &mut progress::monitor())?
         }
         _ if max_states.is_some() => {
             invalid!("--max-states is for a problem that is solved outward from its start; leave it out")

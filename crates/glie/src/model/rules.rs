@@ -33,7 +33,6 @@ use crate::support::{Error, Monitor, Result, invalid, limits, text};
 /// assert_eq!(model.states().len(), 11);
 /// # Ok::<(), glie::Error>(())
 /// ```
-#[auto_impl::auto_impl(Box)]
 pub trait Rules {
     /// A state.
     type State: Clone + Eq + Hash + Into<Label>;

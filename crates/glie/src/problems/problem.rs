@@ -6,9 +6,11 @@ use dyn_clone::DynClone;
 
 use crate::compare::{Design, Done, Task};
 use crate::env::Environment;
+use crate::learn::Learner;
 use crate::model::{Model, Rules};
-use crate::space::{Label, Observation};
-use crate::support::{Monitor, Result, invalid, limits};
+use crate::solve::{Approach, SolveSettings};
+use crate::space::Observation;
+use crate::support::{Monitor, Result, invalid};
 
 /// A problem, in whichever form it can be given.
 #[derive(Clone, Debug)]
@@ -21,15 +23,57 @@ pub enum Problem {
     Rules(Box<dyn DynRules>),
 }
 
-/// Any [`Environment`] that can be cloned and sent to other threads.
-pub trait DynEnvironment: Environment<Observation = Observation> + DynClone + Debug + Send + Sync {}
-impl<E: Environment<Observation = Observation> + Clone + Debug + Send + Sync> DynEnvironment for E {}
+/// Any [`Environment`] that can be cloned and sent to other threads. Its loops are compiled for its own type.
+pub trait DynEnvironment: Environment<Observation = Observation> + DynClone + Debug + Send + Sync {
+    /// [`Learner::train`] in this environment.
+    fn train(&mut self, learner: &mut Learner, monitor: &mut Monitor) -> Result<()>;
+
+    /// [`Problem::run_tasks`] in copies of this environment.
+    fn run_tasks(&self, design: &Design, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()>;
+}
 dyn_clone::clone_trait_object!(DynEnvironment);
 
-/// Any [`Rules`] over labels that can be cloned and sent to other threads.
-pub trait DynRules: Rules<State = Label, Action = Label> + DynClone + Debug + Send + Sync {}
-impl<R: Rules<State = Label, Action = Label> + Clone + Debug + Send + Sync> DynRules for R {}
+impl<E: Environment<Observation = Observation> + Clone + Debug + Send + Sync> DynEnvironment for E {
+    fn train(&mut self, learner: &mut Learner, monitor: &mut Monitor) -> Result<()> {
+        learner.train(self, monitor)
+    }
+
+    fn run_tasks(&self, design: &Design, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
+        design.run_in_copies(self, tasks, done, monitor)
+    }
+}
+
+/// Any [`Rules`] that can be cloned and sent to other threads.
+pub trait DynRules: DynClone + Debug + Send + Sync {
+    /// [`Rules::name`].
+    fn problem_name(&self) -> Option<&str>;
+
+    /// [`Monitor::plan_or_list`] on these rules.
+    fn plan_or_list(
+        &self,
+        settings: &SolveSettings,
+        max_states: Option<u64>,
+        wants_table: bool,
+        monitor: &mut Monitor,
+    ) -> Result<Approach>;
+}
 dyn_clone::clone_trait_object!(DynRules);
+
+impl<R: Rules + Clone + Debug + Send + Sync> DynRules for R {
+    fn problem_name(&self) -> Option<&str> {
+        self.name()
+    }
+
+    fn plan_or_list(
+        &self,
+        settings: &SolveSettings,
+        max_states: Option<u64>,
+        wants_table: bool,
+        monitor: &mut Monitor,
+    ) -> Result<Approach> {
+        monitor.plan_or_list(self.clone(), settings, max_states, wants_table)
+    }
+}
 
 impl dyn DynEnvironment {
     /// Its name, or nothing if it has none.
@@ -50,7 +94,7 @@ impl Problem {
         match self {
             Self::Model(model) => model.name().map(String::from),
             Self::Environment(environment) => environment.traits().name,
-            Self::Rules(rules) => rules.name().map(String::from),
+            Self::Rules(rules) => rules.problem_name().map(String::from),
         }
     }
 
@@ -66,7 +110,7 @@ impl Problem {
     /// Runs tasks of a study on all threads, and hands over each trial as it finishes.
     pub fn run_tasks(&self, design: &Design, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
         match self {
-            Self::Environment(environment) => design.run_in_copies(environment, tasks, done, monitor),
+            Self::Environment(environment) => environment.run_tasks(design, tasks, done, monitor),
             listable => design.run_on(&listable.clone().into_model()?, tasks, done, monitor),
         }
     }
@@ -78,7 +122,12 @@ impl Problem {
             Self::Environment(environment) => {
                 invalid!("{} has continuous observations, so it has no table; learn it instead", environment.name())
             }
-            Self::Rules(rules) => Model::from_rules(rules, limits::LISTED_STATES, &mut Monitor::default()),
+            Self::Rules(rules) => {
+                match rules.plan_or_list(&SolveSettings::default(), None, true, &mut Monitor::default())? {
+                    Approach::Listed(model) => Ok(model),
+                    Approach::Planned(_) => unreachable!("a table was asked for"),
+                }
+            }
         }
     }
 }

@@ -19,7 +19,7 @@ struct Puzzle {
 }
 
 /// The tile on each square, row by row, as hexadecimal digits. 0 is the gap, and belongs in the first square.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Arrangement {
     digits: u64,
     squares: u8,
@@ -37,16 +37,10 @@ impl Arrangement {
 
 impl From<Arrangement> for Label {
     fn from(tiles: Arrangement) -> Self {
-        let digits: [u8; 16] = std::array::from_fn(|square| b"0123456789abcdef"[tiles.at(square)]);
-        String::from_utf8_lossy(&digits[..tiles.squares.into()]).as_ref().into()
-    }
-}
-
-impl From<&Label> for Arrangement {
-    fn from(state: &Label) -> Self {
-        let text = state.as_str().unwrap_or_default();
-        let tiles = text.chars().rev().filter_map(|digit| digit.to_digit(16));
-        Self { digits: tiles.fold(0, |digits, tile| digits << 4 | u64::from(tile)), squares: text.len() as u8 }
+        (0..tiles.squares.into())
+            .filter_map(|square| char::from_digit(tiles.at(square) as u32, 16))
+            .collect::<String>()
+            .into()
     }
 }
 
@@ -76,33 +70,31 @@ impl Puzzle {
 }
 
 impl Rules for Puzzle {
-    type State = Label;
-    type Action = Label;
+    type State = Arrangement;
+    type Action = &'static str;
 
-    fn start(&mut self) -> Label {
-        self.start.into()
+    fn start(&mut self) -> Arrangement {
+        self.start
     }
 
-    fn actions(&mut self, state: &Label) -> Result<Vec<Label>> {
-        let moves = Some(state.into())
-            .filter(|&tiles| self.distance(tiles) > 0)
-            .into_iter()
-            .flat_map(|tiles| self.moves(tiles));
-        Ok(moves.map(|(direction, _)| direction.name().into()).collect())
+    fn actions(&mut self, &tiles: &Arrangement) -> Result<Vec<&'static str>> {
+        Ok(if self.distance(tiles) == 0 {
+            Vec::new()
+        } else {
+            self.moves(tiles).map(|(direction, _)| direction.name()).collect()
+        })
     }
 
-    fn transitions(&mut self, state: &Label, action: &Label) -> Result<Vec<(f64, Label, f64)>> {
-        let moved = self.moves(state.into()).filter(|(direction, _)| Some(direction.name()) == action.as_str());
-        Ok(moved
-            .flat_map(|(_, next)| [(1.0 - self.slip, next.into(), -1.0), (self.slip, state.clone(), -1.0)])
-            .collect())
+    fn transitions(&mut self, &tiles: &Arrangement, &action: &&'static str) -> Result<Vec<(f64, Arrangement, f64)>> {
+        let moved = self.moves(tiles).filter(|(direction, _)| direction.name() == action);
+        Ok(moved.flat_map(|(_, next)| [(1.0 - self.slip, next, -1.0), (self.slip, tiles, -1.0)]).collect())
     }
 
-    fn estimate(&mut self, state: &Label, discount: f64) -> Result<Option<f64>> {
+    fn estimate(&mut self, &tiles: &Arrangement, discount: f64) -> Result<Option<f64>> {
         // Each move takes a geometric number of tries.
         let (cost, kept) =
             (1.0 / (1.0 - discount * self.slip), discount * (1.0 - self.slip) / (1.0 - discount * self.slip));
-        Ok(Some((0..self.distance(state.into())).fold(0.0, |value, _| kept * value - cost)))
+        Ok(Some((0..self.distance(tiles)).fold(0.0, |value, _| kept * value - cost)))
     }
 
     fn discount(&self) -> Option<f64> {
