@@ -128,9 +128,15 @@ pub(super) fn parse_date(cell: &[u8]) -> Option<f64> {
     let text = str::from_utf8(Some(cell).filter(|cell| cell.get(4) == Some(&b'-'))?).ok()?;
     // A zone's name in brackets only repeats the offset before it.
     let text = text.strip_suffix(']').and_then(|rest| rest.split_once('[')).map_or(text, |(dated, _)| dated);
-    // Spreadsheets leave the seconds out.
-    let seconds = if text.len() == "2027-01-31 12:00".len() { ":00" } else { "" };
-    arrow_cast::parse::string_to_timestamp_nanos(&[text, seconds].concat()).ok().map(|nanos| nanos as f64)
+    // The time, the seconds and the zone may each be left out.
+    let has_zone = text.bytes().skip(10).any(|byte| matches!(byte, b'+' | b'-' | b'Z' | b'z'));
+    let rest = match text.len() {
+        10 => "T00:00:00Z",
+        16 => ":00Z",
+        _ => ["Z", ""][usize::from(has_zone)],
+    };
+    let usual = chrono::DateTime::parse_from_rfc3339(&[text, rest].concat()).map(|moment| moment.timestamp_nanos_opt());
+    usual.unwrap_or_else(|_| arrow_cast::parse::string_to_timestamp_nanos(text).ok()).map(|nanos| nanos as f64)
 }
 
 /// The flag in a cell. An empty one is false.

@@ -4,7 +4,6 @@ use std::io::Read;
 
 use glie::{Error, Result, invalid};
 use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
-use wide::u8x16;
 
 use super::batch::{Dictionaries, Fault, Filled, Filler, GROUP, Place};
 use super::cell::Numbers;
@@ -184,11 +183,10 @@ fn separators(block: &[u8], delimiter: u8, expected: usize) -> Vec<u32> {
     let mut places = Vec::with_capacity(expected + 1);
     places.push(u32::MAX);
     for (chunk, first) in chunks.iter().chain([&last]).zip((0u32..).step_by(64)) {
-        let mut found = chunk.as_chunks::<16>().0.iter().rev().fold(0u64, |found, &bytes| {
-            let bytes = u8x16::from_array(bytes);
-            found << 16
-                | u64::from((bytes.simd_eq(u8x16::splat(delimiter)) | bytes.simd_eq(u8x16::splat(b'\n'))).to_bitmask())
-        });
+        // The comparison vectorises, and each product gathers eight flags into its top byte.
+        let flags = chunk.map(|byte| u8::from((byte == delimiter) | (byte == b'\n')));
+        let gathered = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let mut found = flags.as_chunks().0.iter().rev().fold(0, |found, eight| found << 8 | gathered(eight));
         places.extend((0..found.count_ones()).map(|_| {
             let place = first + found.trailing_zeros();
             found &= found - 1;

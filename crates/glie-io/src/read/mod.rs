@@ -2,6 +2,7 @@
 
 mod assign;
 mod batch;
+mod cast;
 mod cell;
 mod columnar;
 mod delimited;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int32Type, Int64Type};
+use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, StringViewArray};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 use glie::{Label, Model};
 
 use super::batch::{Fault, Filler, GROUP, must_be_filled};
+use super::cast::cast;
 use super::dictionary::Coder;
 use super::role::Role;
 use crate::table::Column;
@@ -31,15 +31,13 @@ fn unreadable(array: &dyn Array, role: Role, cause: &ArrowError) -> Fault {
 }
 
 fn converted(array: &dyn Array, to: &DataType, role: Role) -> Outcome<ArrayRef> {
-    let strict = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, to, &strict).map_err(|cause| unreadable(array, role, &cause))
+    cast(array, to).map_err(|cause| unreadable(array, role, &cause))
 }
 
 /// Cells of any type as text. Bytes that are not text, such as those of a UUID, are written in hexadecimal.
 fn as_text(array: &dyn Array) -> std::result::Result<ArrayRef, ArrowError> {
-    let strict = CastOptions { safe: false, ..CastOptions::default() };
     let is_uuid = *array.data_type() == DataType::FixedSizeBinary(16);
-    if let Some(Ok(text)) = (!is_uuid).then(|| cast_with_options(array, &DataType::Utf8View, &strict)) {
+    if let Some(Ok(text)) = (!is_uuid).then(|| cast(array, &DataType::Utf8View)) {
         return Ok(text);
     }
     let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
@@ -62,7 +60,7 @@ fn label_at(array: &dyn Array, row: usize) -> std::result::Result<Option<Label>,
             .map(Label::Tuple)
     };
     let listed = |items: ArrayRef| tuple(&mut (0..items.len()).map(|item| label_at(&items, item)));
-    let single = |to: DataType| arrow_cast::cast(&array.slice(row, 1), &to);
+    let single = |to: DataType| cast(&array.slice(row, 1), &to);
     Ok(Some(match array.data_type() {
         _ if array.is_null(row) => return Ok(None),
         DataType::Boolean => array.as_boolean().value(row).into(),
@@ -144,11 +142,8 @@ impl Cells {
                     return Ok(None);
                 }
                 // A missing key stands for one more entry, which is missing too.
-                let (entries, keys) = (entries.as_string_view(), converted(dictionary.keys(), &DataType::Int32, role)?);
-                let (missing, mut codes) = (
-                    entries.len(),
-                    keys.as_primitive::<Int32Type>().values().iter().map(|&key| key as u32).collect::<Vec<_>>(),
-                );
+                let (entries, missing) = (entries.as_string_view(), entries.len());
+                let mut codes: Vec<_> = dictionary.normalized_keys().into_iter().map(|key| key as u32).collect();
                 let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).into_iter().flatten().zip(&mut codes);
                 nulls.filter(|(is_valid, _)| !is_valid).for_each(|(_, key)| *key = missing as u32);
                 let mut known = vec![None; missing + 1];
@@ -190,16 +185,9 @@ impl Cells {
 
     /// The cells as numbers, if that is their type.
     fn numbers(&self, role: Role) -> Outcome<Option<ArrayRef>> {
+        let is_number = |kind: &DataType| kind.is_temporal() || kind.is_numeric() || *kind == DataType::Boolean;
         match self {
-            Self::Arrow(array) if *array.data_type() == DataType::Date32 => {
-                Self::Arrow(converted(array, &DataType::Date64, role)?).numbers(role)
-            }
-            Self::Arrow(array) if array.data_type().is_temporal() => {
-                converted(&converted(array, &DataType::Int64, role)?, &DataType::Float64, role).map(Some)
-            }
-            Self::Arrow(array) if array.data_type().is_numeric() || *array.data_type() == DataType::Boolean => {
-                converted(array, &DataType::Float64, role).map(Some)
-            }
+            Self::Arrow(array) if is_number(array.data_type()) => converted(array, &DataType::Float64, role).map(Some),
             _ => Ok(None),
         }
     }
@@ -224,13 +212,8 @@ pub(super) fn add(filler: &mut Filler, role: Role, columns: &[&Cells]) -> Outcom
         }
     } else if let (Role::Episode, Cells::Arrow(ids)) = (role, cells) {
         if ids.data_type().is_signed_integer() && ids.null_count() == 0 {
-            filler.batch.episode.extend(
-                converted(ids, &DataType::Int64, role)?
-                    .as_primitive::<Int64Type>()
-                    .values()
-                    .iter()
-                    .map(|&id| id as u64),
-            );
+            let ids = converted(ids, &DataType::Int64, role)?;
+            filler.batch.episode.extend(ids.as_primitive::<Int64Type>().values().iter().map(|&id| id as u64));
             return Ok(());
         }
     } else if let Some(numbers) = cells.numbers(role)? {
