@@ -97,7 +97,7 @@ pub(super) fn evaluate(Evaluate { policy: path, solving, rollouts, typed }: &Eva
             )
         }
         Problem::Environment(mut environment)
-            if !(solving.settings.need_table() || solving.wants_table()) && solving.output.is_none() =>
+            if !(solving.settings.need_listing() || solving.wants_table()) && solving.output.is_none() =>
         {
             let settings = RolloutSettings { discount: solving.settings.discount, ..*rollouts };
             let tried = progress::monitor().rollouts(&mut environment, &policy, &settings)?;

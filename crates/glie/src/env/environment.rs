@@ -58,7 +58,7 @@ pub struct Step<O> {
 /// ```
 #[auto_impl::auto_impl(&mut, Box)]
 pub trait Environment {
-    /// What the agent sees: anything that makes a [`Label`], or an [`Observation`].
+    /// What the agent sees: anything that makes a [`Label`](crate::Label), or an [`Observation`].
     type Observation: Into<Observation>;
 
     /// The actions, which [`step`](Self::step) takes by index.

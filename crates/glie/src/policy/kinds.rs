@@ -33,7 +33,7 @@ pub(super) enum PolicyKind {
 }
 
 impl Policy {
-    /// Makes a policy from `(state index, entry)` in any order. An [`Error::Row`] counts those.
+    /// Makes a policy from `(state index, entry)` in any order. An [`Error::Row`](crate::Error::Row) counts those.
     pub fn new(states: Labels, actions: Labels, entries: &[(usize, Entry)]) -> Result<Self> {
         let checked = checked_entries(&states, &actions, entries)?;
         Ok(Self::assemble(states, actions, checked.into_iter()))

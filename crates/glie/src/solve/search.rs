@@ -94,7 +94,7 @@ impl Monitor<'_> {
         max_states: Option<u64>,
         wants_table: bool,
     ) -> Result<Approach> {
-        if wants_table || settings.need_table() {
+        if wants_table || settings.need_listing() {
             let max_states = max_states.map_or(limits::LISTED_STATES, |states| states as usize);
             return Model::from_rules(rules, max_states, self).map(Approach::Listed);
         }

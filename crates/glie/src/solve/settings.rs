@@ -61,8 +61,8 @@ impl SolveSettings {
         Self { discount: Some(discount), ..Self::default() }
     }
 
-    /// Whether they ask for anything that only a whole table can give.
-    pub fn need_table(&self) -> bool {
+    /// Whether they ask for anything that needs every state to be listed.
+    pub fn need_listing(&self) -> bool {
         *self != Self { discount: self.discount, tolerance: self.tolerance, ..Self::default() }
     }
 

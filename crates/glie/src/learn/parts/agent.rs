@@ -10,7 +10,7 @@ use crate::support::Rng;
 
 /// What is known of a kind of agent before one is made.
 pub(crate) struct About {
-    /// The settings that it takes, of those that not every agent does.
+    /// The agent settings that it takes. A setting that any agent lists here is refused by all that do not.
     pub settings: &'static [&'static str],
     /// How it trains a function approximator. Without a rule, it puts continuous observations into bins.
     pub rule: Option<Rule>,
@@ -44,6 +44,7 @@ impl About {
     }
 }
 
+/// The loop calls `act` and then `observe` for each step, and `end_episode` after the last step of an episode.
 pub(crate) trait Agent {
     fn about() -> About
     where
