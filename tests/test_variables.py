@@ -7,6 +7,7 @@ import glie
 import gymnasium
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 VARIABLES = {"stock": int, "price": float, "town": str, "open": bool}
@@ -93,3 +94,18 @@ def test_other_columns_are_not_taken_for_variables():
     assert (model.states, model.variables) == (["home"], {})
     with pytest.raises(glie.InputError, match="finished"):
         glie.Model.from_table(rows | {"finished": [1], "next_finished": [1]})
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "xlsx", "pandas", "arrow"])
+def test_variables_keep_their_names_when_their_columns_are_moved(form):
+    state = collections.namedtuple("State", "stock due mode")
+    model = glie.Model.from_function(
+        state(0, 2, "on"), lambda s: ["go"], lambda s, a: [(1.0, state(s.due, (s.stock + 1) % 3, "off"), s.stock)]
+    )
+    model.save("model.csv")
+    frame = pd.read_csv("model.csv").iloc[:, ::-1]
+    if form in ("pandas", "arrow"):
+        table = frame if form == "pandas" else pa.table(frame)
+    else:
+        getattr(frame, f"to_{form.replace('xlsx', 'excel')}")(table := f"moved.{form}", index=False)
+    assert list(glie.Model.from_table(table).variables) == ["stock", "due", "mode"]

@@ -8,7 +8,7 @@ use glie::{Error, Result};
 
 use super::batch::{Dictionaries, Filled, Filler, Place};
 use super::cell::Numbers;
-use super::header::Header;
+use super::header::{Header, SAMPLE_ROWS};
 use super::reader::{Piece, Reader};
 use super::role::{Purpose, Role};
 use super::settings::TableSettings;
@@ -28,7 +28,13 @@ impl Layout {
         Arc::new(Self { header, numbers: Numbers::new(settings.decimal, b',', std::iter::empty()) })
     }
 
-    pub fn of_schema(schema: &Schema, purpose: Purpose, settings: &TableSettings) -> Result<Arc<Self>> {
+    /// `first` gives the first rows, which are only read if there are variables to tell apart.
+    pub fn of_schema(
+        schema: &Schema,
+        first: impl FnOnce() -> Option<RecordBatch>,
+        purpose: Purpose,
+        settings: &TableSettings,
+    ) -> Result<Arc<Self>> {
         let mut header =
             Header::new(schema.fields().iter().map(|field| field.name().clone()).collect(), purpose, settings)?;
         if let &[state] = header.places(Role::State)
@@ -36,6 +42,13 @@ impl Layout {
         {
             header.variables = parts.iter().map(|part| part.name().clone()).collect();
             header.variables.sort();
+        } else if let Some(batch) = (header.variable_places.len() > 1).then(first).flatten() {
+            header.order_variables(|place| {
+                let cells = batch.column(place).slice(0, batch.num_rows().min(SAMPLE_ROWS));
+                (0..cells.len())
+                    .map(|row| arrow_cast::display::array_value_to_string(&cells, row).unwrap_or_default())
+                    .collect()
+            });
         }
         Ok(Self::new(header, settings))
     }
@@ -60,8 +73,18 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(batches: Box<dyn RecordBatchReader + Send>, purpose: Purpose, settings: &TableSettings) -> Result<Self> {
-        Ok(Self { layout: Layout::of_schema(&batches.schema(), purpose, settings)?, batches, rest: None, rows: 0 })
+    pub fn new(
+        mut batches: Box<dyn RecordBatchReader + Send>,
+        purpose: Purpose,
+        settings: &TableSettings,
+    ) -> Result<Self> {
+        let rest = batches.next().transpose().map_err(|cause| Error::Invalid(format!("cannot be read: {cause}")))?;
+        Ok(Self {
+            layout: Layout::of_schema(&batches.schema(), || rest.clone(), purpose, settings)?,
+            batches,
+            rest,
+            rows: 0,
+        })
     }
 }
 
@@ -96,7 +119,10 @@ impl Columns {
         if table.columns.iter().any(|(_, column)| column.len() != table.rows()) {
             glie::invalid!("the columns differ in length");
         }
-        let header = Header::new(table.columns.iter().map(|(name, _)| name.clone()).collect(), purpose, settings)?;
+        let mut header = Header::new(table.columns.iter().map(|(name, _)| name.clone()).collect(), purpose, settings)?;
+        let text =
+            |place: usize, row: usize| table.columns[place].1.get(row).map_or(String::new(), |cell| cell.to_string());
+        header.order_variables(|place| (0..table.rows().min(SAMPLE_ROWS)).map(|row| text(place, row)).collect());
         Ok(Self { layout: Layout::new(header, settings), table: Some(table) })
     }
 }

@@ -8,7 +8,7 @@ use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
 use super::batch::{Dictionaries, Fault, Filled, Filler, GROUP, Place};
 use super::cell::Numbers;
 use super::dictionary::ENCODING_ADVICE;
-use super::header::{HEADER_ROWS, Header};
+use super::header::{HEADER_ROWS, Header, SAMPLE_ROWS};
 use super::reader::{Piece, Reader};
 use super::role::{Purpose, Role, likeness};
 use super::settings::TableSettings;
@@ -100,12 +100,16 @@ impl Delimited {
         let end = end + usize::from(head[end - 1] == b'\r' && head.get(end) == Some(&b'\n'));
         let line = memchr_iter(line_end, &head[..end - 1]).count() as u64 + 1;
         let is_garbled = head[..end].contains(&0) || str::from_utf8(&head[..end]).is_err();
-        let header = Header::new(names, purpose, settings).map_err(|cause| match is_garbled {
+        let mut header = Header::new(names, purpose, settings).map_err(|cause| match is_garbled {
             true => Error::Invalid(ENCODING_ADVICE.into()),
             false => Error::Invalid(format!("line {line}: {cause}")),
         })?;
 
         let sample: Vec<_> = parser(&head[end..], delimiter).into_byte_records().take(2000).flatten().collect();
+        header.order_variables(|place| {
+            let cells = sample.iter().take(SAMPLE_ROWS).map(|row| unquoted(row.get(place).unwrap_or_default()));
+            cells.map(|cell| String::from_utf8_lossy(cell).into()).collect()
+        });
         let numeric = Role::NUMERIC.map(|role| header.places(role)).concat();
         let cells = sample.iter().flat_map(|row| numeric.iter().filter_map(|&place| row.get(place)));
         let numbers = Numbers::new(settings.decimal, delimiter, cells);

@@ -1,7 +1,7 @@
 //! Which column holds what.
 
 use glie::text::shortened;
-use glie::{Result, invalid};
+use glie::{Label, Labels, Result, invalid};
 
 use super::role::{NAMES, Purpose, Role};
 
@@ -21,7 +21,33 @@ pub(crate) struct Header {
     pub(super) variable_places: Vec<usize>,
 }
 
+/// So many rows show which column is which variable.
+pub(super) const SAMPLE_ROWS: usize = 256;
+
 impl Header {
+    /// Puts the names of the variables into the order that they have within the states, in case their columns were moved.
+    /// `sample` gives the first cells of the column at a place.
+    pub(super) fn order_variables(&mut self, sample: impl Fn(usize) -> Vec<String>) {
+        let count = self.variables.len();
+        let (&[state], Some(places @ [_, _, ..])) = (self.places(Role::State), self.variable_places.get(..count))
+        else {
+            return;
+        };
+        let states: Vec<_> = sample(state).iter().map(|text| Label::parse_tuple(text.trim())).collect();
+        let columns: Vec<_> = places.iter().map(|&place| sample(place)).collect();
+        let is_alike = |part: &Label, cell: &str| Labels::from_iter([part]).find(&cell.trim().into()).is_some();
+        let mut left: Vec<_> = (0..count).collect();
+        let taken = (0..count).map(|part| {
+            let agrees = |(state, cell): &(&Option<Label>, &String)| {
+                state.as_ref().and_then(|state| state.parts().get(part)).is_some_and(|own| is_alike(own, cell))
+            };
+            let best =
+                (0..left.len()).rev().max_by_key(|&at| states.iter().zip(&columns[left[at]]).filter(agrees).count());
+            self.variables[left.remove(best.unwrap_or(0))].clone()
+        });
+        self.variables = taken.collect();
+    }
+
     /// How many of the names are numbers, as they are in a row of data.
     pub(super) fn numbers(&self) -> usize {
         self.names.iter().filter(|name| glie::text::parse_number(name).is_some()).count()

@@ -9,7 +9,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
 use super::columnar::Layout;
-use super::header::Header;
+use super::header::{Header, SAMPLE_ROWS};
 use super::input::{is_standard, open};
 use super::reader::{Piece, Reader};
 use super::role::Purpose;
@@ -50,7 +50,10 @@ impl Parquet {
             Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))
                 .unwrap_or(plain))
         })?;
-        let layout = Layout::of_schema(metadata.schema(), purpose, settings)?;
+        let reader =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone()).with_batch_size(SAMPLE_ROWS);
+        let first = || guarded(|| Ok(reader.build()?.next().transpose()?)).ok()?;
+        let layout = Layout::of_schema(metadata.schema(), first, purpose, settings)?;
         Ok(Self { path: path.into(), metadata, layout, group: 0, offset: 0, rows: 0 })
     }
 }

@@ -9,7 +9,7 @@ use glie::{Error, Result, invalid, unknown_name};
 use super::batch::{Dictionaries, Fault, Filled, Filler, Place};
 use super::cell::Numbers;
 use super::foreign;
-use super::header::{HEADER_ROWS, Header};
+use super::header::{HEADER_ROWS, Header, SAMPLE_ROWS};
 use super::reader::{Piece, Reader};
 use super::role::{Purpose, Role, likeness, names_a_role};
 use super::settings::TableSettings;
@@ -93,7 +93,11 @@ impl SheetTable {
         let header = header.map_err(|cause| Error::Invalid(format!("line {}: {cause}", sheet.lines[top].row + 1)));
         (
             likeness(&names, settings),
-            header.map(|header| Self { rows: Some(Rows::below(sheet, top, &header, settings)), header }),
+            header.map(|mut header| {
+                let below = |place: usize| sheet.column(place as u32).into_iter().skip(top + 1).take(SAMPLE_ROWS);
+                header.order_variables(|place| below(place).map(|cell| cell.text()).collect());
+                Self { rows: Some(Rows::below(sheet, top, &header, settings)), header }
+            }),
         )
     }
 }
