@@ -64,8 +64,8 @@ pub fn count_log(source: Source, settings: &TableSettings, monitor: &mut Monitor
     Ok(if payoff == Role::Cost { counts.into_costs() } else { counts })
 }
 
-/// Adds `more` to the counts that are saved in `output` now, if any, and returns the sum. Several processes may do so at
-/// once.
+/// Adds `more` to the counts that are saved in `output` now, if any, and returns the sum. Several processes may do so
+/// at once.
 pub fn add_counts(more: Counts, output: &Output) -> Result<Counts> {
     output.exclusively(|| {
         let mut counts: Counts =

@@ -17,8 +17,8 @@ pub struct Output {
     target: PathBuf,
 }
 
-/// The path that `path` leads to, which need not exist. It stops at a name for an open descriptor, since the file behind
-/// that may be shared or nameless.
+/// The path that `path` leads to, which need not exist. It stops at a name for an open descriptor, since the file
+/// behind that may be shared or nameless.
 fn followed(path: &Path) -> PathBuf {
     let onward = |link: &PathBuf| {
         Some(link.with_file_name("").join(link.read_link().ok().filter(|_| descriptor(link).is_none())?))
@@ -85,7 +85,8 @@ impl Output {
         descriptor(&self.target) == Some(1)
     }
 
-    /// Runs `work` while no other process does so for this file. Saving replaces the file, so its folder is what is locked.
+    /// Runs `work` while no other process does so for this file. Saving replaces the file, so its folder is what is
+    /// locked.
     pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         // Not every system can lock a folder.
         let _lock =

@@ -51,8 +51,9 @@ pub fn study_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     TrialStore::TABLES.into_iter().chain([TrialStore::FILE]).map(|name| folder.join(name))
 }
 
-/// Runs a study as [`Design::complete`] does. With a folder and the problem's [identity](glie::problems::Problem::identity),
-/// it runs only the trials that are not in the folder yet, and saves those and the tables there.
+/// Runs a study as [`Design::complete`] does. With a folder and the problem's
+/// [identity](glie::problems::Problem::identity), it runs only the trials that are not in the folder yet, and saves
+/// those and the tables there.
 pub fn run_study(
     design: &Design,
     name: Option<&str>,

@@ -54,7 +54,7 @@ impl Gymnasium {
             actions: about.actions.iter().map(label).collect::<Fallible<_>>()?,
             raw_actions: about.actions.into_iter().map(Bound::unbind).collect(),
             is_continuous: about.is_continuous,
-            traits: Traits { name, discount: None, episode_limit, states, bounds, variables },
+            traits: Traits { name, discount: None, episode_limit, states, bounds, variables, is_cost: false },
             model: about.model.map(|model| model.0.clone()),
             flatten_mask: about.flatten_mask,
             seed_spaces: about.seed_spaces,

@@ -101,6 +101,14 @@ pub fn objects<'py>(py: Python<'py>, labels: impl Iterator<Item = Label>) -> PyR
 /// The Python type of each named variable of `states`. Bins and tiles cut up real numbers, whatever the states are.
 pub fn variables<'py>(py: Python<'py>, names: &[String], states: Option<&Labels>) -> PyResult<Bound<'py, PyDict>> {
     let kinds = states.map_or(vec![VariableKind::Real; names.len()], |states| states.kinds(names.len()));
+    typed_variables(py, names, kinds)
+}
+
+pub fn typed_variables<'py>(
+    py: Python<'py>,
+    names: &[String],
+    kinds: impl IntoIterator<Item = VariableKind>,
+) -> PyResult<Bound<'py, PyDict>> {
     let types = [py.get_type::<PyBool>(), py.get_type::<PyInt>(), py.get_type::<PyFloat>(), py.get_type::<PyString>()];
     names.iter().zip(kinds).map(|(name, kind)| (name, &types[kind as usize])).into_py_dict(py)
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod arrays;
+mod builder;
 mod environment;
 mod label;
 mod matrix;
@@ -11,6 +12,7 @@ mod problems;
 mod results;
 mod rules;
 mod runtime;
+mod steps;
 mod study;
 mod table;
 mod verbs;
@@ -29,6 +31,7 @@ mod _glie {
     use crate::{
         agent::Agent,
         arrays::{model_from_matrices, model_from_pairs, model_from_rows},
+        builder::{Builder, Entries},
         environment::{Gymnasium, Simulator},
         model::{Model, Sampler, model_from_map, model_from_table},
         policy::Policy,
@@ -36,6 +39,7 @@ mod _glie {
         results::{Figure, Outcome},
         rules::{NativeRules, plan_or_list},
         runtime::InputError,
+        steps::{Steps, outcomes_of},
         study::{Design, identity, run_tasks},
         table::{Table, columns_by_role},
         verbs::{Counts, count, fit, learn, rollouts, settings_of, simulate, solve},

@@ -55,8 +55,12 @@ impl Model {
         Ok(self.0.states().find(&state).ok_or_else(|| Error::Invalid(format!("the model has no state '{state}'")))?)
     }
 
-    fn actions_in(&self, state: usize) -> Vec<u32> {
-        self.0.actions_in(state).to_vec()
+    fn actions_in(&self, state: usize) -> Fallible<Vec<u32>> {
+        Ok(self.0.allowed(state)?)
+    }
+
+    fn listed(&self, py: Python) -> Fallible<Self> {
+        finished(py, 0, |monitor| self.0.listed(monitor)).map(Self)
     }
 
     /// The `(action, next state, probability, reward, terminated)` of each way out of a state, by index.

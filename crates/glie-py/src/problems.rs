@@ -18,6 +18,7 @@ pub fn problem(py: Python, name: PathBuf) -> Fallible<Py<PyAny>> {
     Ok(match abandonable(py, move |monitor| glie_io::read_problem(&name, &Default::default(), monitor))? {
         Problem::Model(model) => Model(model).into_py_any(py),
         Problem::Environment(control) => Simulator(control).into_py_any(py),
+        Problem::Steps(steps) => crate::steps::Steps(steps).into_py_any(py),
         Problem::Rules(native) => NativeRules(native).into_py_any(py),
     }?)
 }

@@ -128,9 +128,12 @@ impl Outcome {
         Ok(match (&self.0, name) {
             (Any::Solution(solution), "values") => solution.values().to_pyarray(py).into_py_any(py),
             (Any::Solution(solution), "gains") => solution.gains().map(|gains| gains.to_pyarray(py)).into_py_any(py),
-            (Any::Solution(solution), "q") => {
-                matrix(py, py.detach(|| solution.q())?, solution.values().len(), solution.model().actions().len())
-            }
+            (Any::Solution(solution), "q") => matrix(
+                py,
+                finished(py, 0, |monitor| solution.listed(monitor)?.q())?,
+                solution.values().len(),
+                solution.model().actions().len(),
+            ),
             (Any::Run(run), "values") => run.policy.values().unwrap_or_default().to_pyarray(py).into_py_any(py),
             (Any::Run(run), "q") => matrix(py, run.q()?, run.states().len(), run.actions().len()),
             (Any::Run(run), "visits") => matrix(
@@ -147,10 +150,10 @@ impl Outcome {
     }
 
     fn table(&self, py: Python, name: &str) -> Fallible<Table> {
-        let table = || {
+        let table = |monitor: &mut glie::Monitor| {
             Ok(Table(match (&self.0, name) {
                 (Any::Solution(solution), "table") => tables::values(solution),
-                (Any::Solution(solution), "q_table") => tables::q(solution),
+                (Any::Solution(solution), "q_table") => tables::q(&*solution.listed(monitor)?),
                 (Any::Solution(solution), "trace") => tables::trace(solution),
                 (Any::Run(run), "q_table") => tables::learned_q(run),
                 (Any::Run(run), "curve") => tables::curve(run),
@@ -162,7 +165,7 @@ impl Outcome {
                 _ => invalid!("this result has no table of {name}"),
             }))
         };
-        py.detach(table)
+        finished(py, 0, table)
     }
 
     fn at(&self, py: Python, steps_left: u64) -> Fallible<Self> {

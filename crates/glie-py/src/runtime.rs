@@ -119,7 +119,8 @@ pub fn release<T: Send>(
     py.detach(|| watch(threads, work))
 }
 
-/// As [`release`], for work that keeps nothing and may not look at its monitor. After Ctrl-C it is left to end by itself.
+/// As [`release`], for work that keeps nothing and may not look at its monitor. After Ctrl-C it is left to end by
+/// itself.
 pub fn abandonable<T: Send + 'static>(
     py: Python,
     work: impl FnOnce(&mut Monitor) -> glie::Result<T> + Send + 'static,

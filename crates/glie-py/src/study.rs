@@ -13,6 +13,8 @@ use crate::model::Model;
 use crate::results::Outcome;
 use crate::runtime::{Fallible, Partial, exception, finished, named, pickled, release, unpickled, whole};
 
+use crate::steps::Steps;
+
 /// The arm, the seed, and whether it confirms.
 type Ticket = (usize, u64, bool);
 
@@ -101,12 +103,14 @@ impl Design {
 pub enum Native<'py> {
     Model(PyRef<'py, Model>),
     Simulator(PyRef<'py, Simulator>),
+    Steps(PyRef<'py, Steps>),
 }
 
 impl Native<'_> {
     fn problem(&self) -> Problem {
         match self {
             Self::Model(model) => Problem::Model(model.0.clone()),
+            Self::Steps(steps) => Problem::Steps(steps.0.clone()),
             Self::Simulator(simulator) => Problem::Environment(simulator.0.clone()),
         }
     }

@@ -18,6 +18,7 @@ use crate::results::{Any, Outcome};
 use crate::runtime::{
     Failure, Fallible, Partial, exception, finished, named, output, pickled, release, settings, unpickled, whole,
 };
+use crate::steps::Steps;
 use crate::table::{Table, source};
 
 /// Solves, or with a policy evaluates.
@@ -41,6 +42,7 @@ pub fn solve(
 #[derive(FromPyObject)]
 pub enum Subject<'py> {
     Model(PyRef<'py, Model>),
+    Steps(PyRef<'py, Steps>),
     Live(Live<'py>),
 }
 
@@ -71,6 +73,10 @@ pub fn learn(
         Subject::Model(model) => {
             let model = &model.0;
             release(py, threads, |monitor| monitor.learn(model, &options, checkpoint).map(Outcome::from))
+        }
+        Subject::Steps(steps) => {
+            let steps = &steps.0;
+            release(py, threads, |monitor| monitor.learn_steps(steps, &options, checkpoint).map(Outcome::from))
         }
         Subject::Live(live) => {
             // A run that goes on must not replay the episodes that it began with.
@@ -118,6 +124,10 @@ pub fn simulate(
         Subject::Model(model) => {
             let model = &model.0;
             release(py, 0, |monitor| run(Simulation::of_model(model, policy, &options)?, monitor))
+        }
+        Subject::Steps(steps) => {
+            let steps = &steps.0;
+            release(py, 0, |monitor| run(Simulation::of_steps(steps, policy, &options)?, monitor))
         }
         Subject::Live(live) => live.drive(py, options.seed, 0, |environment, monitor| {
             run(Simulation::of_environment(environment, policy, &options)?, monitor)

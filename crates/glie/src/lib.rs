@@ -51,6 +51,10 @@ mod support;
 
 mod space;
 
+pub mod program;
+
+mod steps;
+
 pub mod model;
 
 mod env;
@@ -74,14 +78,15 @@ pub mod problems;
 pub use rand;
 
 pub use self::compare::{Study, compare, compare_in};
-pub use self::env::{Environment, Episode, Step};
+pub use self::env::{Environment, Episode, Step, StepEnvironment};
 pub use self::evaluate::{rollouts, simulate};
 pub use self::fit::{Counts, Fit, FitSettings, fit};
 pub use self::learn::{AgentKind, LearnSettings, Learner, Run, learn, learn_from};
-pub use self::model::{Model, ModelBuilder, Rules};
+pub use self::model::{Model, ModelBuilder, Rules, StepModel};
 pub use self::policy::Policy;
 pub use self::solve::{Criterion, Method, Plan, PlanSettings, Solution, SolveSettings, evaluate, plan, solve};
 pub use self::space::{Label, Labels, Observation, VariableKind, typing, typos};
+pub use self::steps::{Outcomes, StepFunction};
 pub use self::support::settings::Settings;
 pub use self::support::{Error, Monitor, Progress, Result, Rng, limits, lookup, settings, text, threads, unknown_name};
 

@@ -106,7 +106,8 @@ fn lakes_without_a_discount_converge_to_a_policy_that_earns_its_value() {
         let solution = solve(&lake, &total()).unwrap();
         assert!(solution.converged() && solution.error_bound() <= 1e-6, "lake {seed}: {}", solution.error_bound());
         assert!(solution.values().iter().all(|value| (-1e-9..1.0 + 1e-9).contains(value)));
-        // The chance of reaching the goal within so many steps, worked out forwards, is below the value and tends to it.
+        // The chance of reaching the goal within so many steps, worked out forwards, is below the value and tends to
+        // it.
         let within = |steps| SolveSettings { horizon: Some(steps), tolerance: Some(1.0), ..total() };
         assert!(solve(&lake, &within(2000)).unwrap().start_value() <= solution.start_value() + 1e-6);
         assert_digits(headline(&evaluate(&lake, &solution.policy(), &total()).unwrap()), solution.start_value());

@@ -25,7 +25,8 @@ pub(crate) struct Header {
 pub(super) const SAMPLE_ROWS: usize = 256;
 
 impl Header {
-    /// Puts the names of the variables into the order that they have within the states, in case their columns were moved.
+    /// Puts the names of the variables into the order that they have within the states, in case their columns were
+    /// moved.
     /// `sample` gives the first cells of the column at a place.
     pub(super) fn order_variables(&mut self, sample: impl Fn(usize) -> Vec<String>) {
         let count = self.variables.len();

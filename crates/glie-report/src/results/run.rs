@@ -38,15 +38,18 @@ fn scored(score: &Score, is_cost: bool) -> String {
 
 fn returned(tried: &Rollouts, subject: &str) -> String {
     let (mean, ends) = (as_precise(tried.episode_return, tried.return_interval), interval(tried.return_interval));
-    let episodes = counted(tried.episodes, "trial episode");
-    format!("In {episodes}, {subject} returned {mean} on average (95% interval {ends}).")
+    let (episodes, verb) = (counted(tried.episodes, "trial episode"), if tried.is_cost { "cost" } else { "returned" });
+    format!("In {episodes}, {subject} {verb} {mean} on average (95% interval {ends}).")
 }
 
 fn add_rollouts(tried: &Rollouts, summary: &mut Summary) {
     let share = percent(tried.uncovered);
     let note = format!("In {share} of the steps, the policy had no action, so one was drawn at random.");
     summary.note(tried.uncovered > 0.0, note);
-    summary.fact("Discounted return", with_interval(tried.value, tried.interval));
+    summary.fact(
+        if tried.is_cost { "Discounted cost" } else { "Discounted return" },
+        with_interval(tried.value, tried.interval),
+    );
     let length = digits(tried.episode_length, 4);
     summary.fact("Episode length", format!("{length} steps on average; {} cut short", tried.truncated));
 }
@@ -75,6 +78,7 @@ impl Describe for Run {
         let title = format!("{name}, learned by {} with discount {discount}", self.settings.agent);
         let mut summary = Summary::new(title, headline);
         summary.note(self.interrupted, "It was interrupted before its budget was spent.");
+        summary.notes.extend_from_slice(&self.notes);
         let (steps, episodes) = (counted(self.steps, "step"), counted(self.episodes, "episode"));
         summary.fact("Experience", format!("{steps}, {episodes}, in {} s", digits(self.seconds, 2)));
         if let Some(score) = &self.score {

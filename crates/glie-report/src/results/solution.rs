@@ -49,7 +49,7 @@ fn view<'a>(solution: &'a Solution, policy: &'a Policy) -> View<'a> {
 fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
     let (model, steps) = (solution.model(), solution.criterion().horizon().unwrap_or(1));
     let is_wanted = solution.converged() && (solution.is_evaluation() || solution.criterion() == Criterion::Total);
-    let outlook = (is_wanted && model.transition_count() as u64 * steps <= OUTLOOK_TRANSITIONS)
+    let outlook = (is_wanted && model.is_listed() && model.transition_count() as u64 * steps <= OUTLOOK_TRANSITIONS)
         .then(|| solution.outlook(&mut Monitor::default()));
     let Some(Ok(outlook)) = outlook else { return };
     let settings = SolveSettings { method: Method::Auto, max_iterations: None, ..solution.settings().clone() };
@@ -100,6 +100,7 @@ impl Describe for Solution {
         let note =
             "The model is an estimate. The value and its bound are about that estimate, not about the real system.";
         summary.note(model.is_estimate(), note);
+        summary.notes.extend_from_slice(model.notes());
         let doomed = self.values().iter().filter(|value| value.is_infinite()).count();
         let advice = " If the problem never ends, use a discount below 1, or the average criterion.";
         let (states, advice) = (counted(doomed, "state"), if doomed == model.states().len() { advice } else { "" });
@@ -116,14 +117,13 @@ impl Describe for Solution {
             format!("It has no entry for {}, and acts at random there.", counted(unlisted, "state")),
         );
 
-        let terminal = (0..model.states().len()).filter(|&state| model.actions_in(state).is_empty()).count();
+        let terminal = (0..model.states().len()).filter(|&state| model.is_terminal(state)).count();
         let terminal =
             if terminal > 0 { format!(" ({} terminal)", text::count(terminal as f64)) } else { String::new() };
         let (states, actions) = (counted(model.states().len(), "state"), counted(model.actions().len(), "action"));
-        summary.fact(
-            "Model",
-            format!("{states}{terminal}, {actions}, {}", counted(model.transition_count(), "transition")),
-        );
+        let transitions =
+            if model.is_listed() { counted(model.transition_count(), "transition") } else { "in factored form".into() };
+        summary.fact("Model", format!("{states}{terminal}, {actions}, {transitions}"));
         let method =
             self.criterion().horizon().map_or(self.settings().method.to_string(), |_| "backward induction".into());
         summary.fact("Method", format!("{method}, {}", counted(self.iterations(), "iteration")));

@@ -54,7 +54,8 @@ impl View<'_> {
             let weight = |members: &[(usize, usize, usize)]| {
                 members.iter().map(|member| self.visits.as_ref().map_or(1.0, |visits| visits[member.0])).sum::<f64>()
             };
-            slices = slices.into_iter().max_by(|a, b| weight(&a.1).total_cmp(&weight(&b.1))).into_iter().collect();
+            slices =
+                slices.into_iter().rev().max_by(|a, b| weight(&a.1).total_cmp(&weight(&b.1))).into_iter().collect();
         }
         let shown = |variable: usize, place: usize| {
             let (edges, value) = (bins.and_then(|bins| bins.edges.get(variable)), values[variable][place]);

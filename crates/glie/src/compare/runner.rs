@@ -9,7 +9,7 @@ use super::study::Study;
 use super::trial::{Outcome, Task, Trial};
 use crate::env::Environment;
 use crate::learn::{LearnSettings, ModelRun, SimulatedModel, resolve_for};
-use crate::model::Model;
+use crate::model::{Model, StepModel};
 use crate::support::{Error, Monitor, Result, invalid, threads};
 
 /// The episodes that evaluate a final policy where no model is known, unless `rollouts` says otherwise.
@@ -77,6 +77,25 @@ impl Design {
                 outcome => vec![Trial { task: batch[0], outcome: outcome.map_err(|cause| cause.to_string()) }],
             }
         })
+    }
+
+    /// Runs tasks on a problem's step, as [`learn_steps`](Monitor::learn_steps) would, on all threads.
+    pub fn run_on_steps(
+        &self,
+        steps: &StepModel,
+        tasks: &[Task],
+        done: &mut Done,
+        monitor: &mut Monitor,
+    ) -> Result<()> {
+        let tabled =
+            self.arms.iter().map(|arm| steps.tabled_for(&arm.settings, monitor)).collect::<Result<Option<Vec<_>>>>()?;
+        if let Some([model, ..]) = tabled.as_deref() {
+            return self.run_on(model, tasks, done, monitor);
+        }
+        let mut design = self.clone();
+        let environments =
+            design.arms.iter_mut().map(|arm| steps.environment_for(&mut arm.settings)).collect::<Result<Vec<_>>>()?;
+        environments.first().map_or(Ok(()), |environment| design.run_in_copies(environment, tasks, done, monitor))
     }
 
     /// Runs tasks on a model on all threads, and hands over each trial as it finishes.

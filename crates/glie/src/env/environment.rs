@@ -108,4 +108,7 @@ pub struct Traits {
     pub bounds: Vec<(f64, f64)>,
     /// The name of each variable.
     pub variables: Vec<String>,
+    /// Whether its rewards are costs that have been negated. Results are then reported as costs.
+    #[serde(default)]
+    pub is_cost: bool,
 }

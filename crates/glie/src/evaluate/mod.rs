@@ -3,5 +3,6 @@
 mod follower;
 mod rollout;
 pub mod simulate;
+mod streams;
 
 pub use self::rollout::{RolloutSettings, Rollouts, rollouts};

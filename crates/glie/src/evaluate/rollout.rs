@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::follower::Follower;
 use crate::env::{Environment, Episode, World};
+use crate::model::signed;
 use crate::policy::Policy;
 use crate::support::{Monitor, Result, Rng, RunningMean, Settings, invalid, settings};
 
@@ -64,6 +65,9 @@ pub struct Rollouts {
     pub uncovered: f64,
     /// The discount that applied.
     pub discount: f64,
+    /// Whether the returns are costs.
+    #[serde(default)]
+    pub is_cost: bool,
 }
 
 /// Tries `policy` in `environment`. Where it has no entry, or one that is not allowed, it acts uniformly at random.
@@ -120,8 +124,8 @@ impl Monitor<'_> {
                 );
             }
             truncated += u64::from(episode != Episode::Terminated);
-            values.add(value);
-            returns.add(total);
+            values.add(signed(traits.is_cost, value));
+            returns.add(signed(traits.is_cost, total));
         }
         Ok(Rollouts {
             value: values.mean(),
@@ -133,6 +137,7 @@ impl Monitor<'_> {
             truncated,
             uncovered: guesses as f64 / steps as f64,
             discount,
+            is_cost: traits.is_cost,
         })
     }
 }

@@ -4,10 +4,11 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::follower::Follower;
-use crate::env::{Environment, Episode, Percept, Step, World};
-use crate::model::Model;
+use super::streams::{Row, Streams};
+use crate::env::{Environment, Episode, Percept, Step, StepEnvironment, World};
+use crate::model::{Model, StepModel, signed};
 use crate::policy::{Policy, pick};
-use crate::space::Labels;
+use crate::space::{Interner, Labels};
 use crate::support::{Monitor, Result, Rng, Settings, any_of, invalid, settings};
 
 pub use crate::env::Simulator;
@@ -69,14 +70,32 @@ pub struct Logged {
 }
 
 enum Source<'a> {
-    Model { model: Model, simulator: Simulator, policy: Policy, at: usize },
-    Environment { world: Box<dyn World<Percept> + 'a>, actions: Labels, follower: Follower, at: Option<Percept> },
+    Model {
+        model: Model,
+        simulator: Simulator,
+        policy: Policy,
+        at: usize,
+    },
+    Environment {
+        world: Box<dyn World<Percept> + 'a>,
+        actions: Labels,
+        follower: Follower,
+        at: Option<Percept>,
+    },
+    /// `at` is the lane and the place of the next row.
+    Program {
+        steps: StepModel,
+        streams: Box<Streams>,
+        at: (usize, usize),
+        keys: Option<Interner<u64>>,
+    },
 }
 
 /// A log that is made batch by batch, so that it need not fit in memory.
 pub struct Simulation<'a> {
     source: Source<'a>,
     variables: Vec<String>,
+    is_cost: bool,
     settings: SimulateSettings,
     limit: u64,
     horizon: Option<u64>,
@@ -89,16 +108,25 @@ pub struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     /// Follows `policy` on a model.
     pub fn of_model(model: &Model, policy: &Policy, settings: &SimulateSettings) -> Result<Self> {
-        let model =
-            settings.start.as_deref().map_or(Ok(model.clone()), |start| model.clone().with_start_state(start))?;
-        let (limit, simulator, matched) = (
-            model.episode_limit(),
-            Simulator::new(&model)?,
-            policy.in_order_of(model.variables()).weights_on(&model)?.policy,
-        );
+        let model = model.listed(&mut Monitor::default())?;
+        let model = settings.start.iter().try_fold(model, Model::with_start_state)?;
+        let (limit, simulator, matched) =
+            (model.episode_limit(), Simulator::new(&model)?, policy.on(&model)?.weights_on(&model)?.policy);
         let variables = if model.bins().is_some() { Vec::new() } else { model.variables().to_vec() };
-        let source = Source::Model { model, simulator, policy: matched, at: 0 };
-        Ok(Self { variables, ..Self::new(source, policy, limit, settings)? })
+        let (is_cost, source) = (model.is_cost(), Source::Model { model, simulator, policy: matched, at: 0 });
+        Ok(Self { variables, is_cost, ..Self::new(source, policy, limit, settings)? })
+    }
+
+    /// Follows `policy` through a problem's step, without listing its states.
+    pub fn of_steps(steps: &StepModel, policy: &Policy, settings: &SimulateSettings) -> Result<Self> {
+        let steps =
+            settings.start.iter().try_fold(steps.clone(), |steps, start| steps.with_start([(start.into(), 1.0)]))?;
+        let settings = SimulateSettings { start: None, ..settings.clone() };
+        let mut simulation = Self::of_owned(StepEnvironment::new(&steps), policy, &settings)?;
+        if let Some(streams) = Streams::new(&steps, policy, settings.epsilon, simulation.limit) {
+            simulation.source = Source::Program { steps, streams: streams.into(), at: (0, 0), keys: None };
+        }
+        Ok(simulation)
     }
 
     /// Follows `policy` in an environment.
@@ -107,13 +135,21 @@ impl<'a> Simulation<'a> {
         policy: &Policy,
         settings: &SimulateSettings,
     ) -> Result<Self> {
+        Self::of_owned(environment, policy, settings)
+    }
+
+    fn of_owned(environment: impl Environment + 'a, policy: &Policy, settings: &SimulateSettings) -> Result<Self> {
         if settings.start.is_some() {
             invalid!("start is for a model; an environment decides for itself where episodes begin");
         }
-        let (traits, follower) = (environment.traits(), Follower::new(policy, environment)?);
+        let (traits, follower) = (environment.traits(), Follower::new(policy, &environment)?);
         let (actions, world) = (environment.actions(), Box::new(environment));
         let source = Source::Environment { world, actions, follower, at: None };
-        Ok(Self { variables: traits.variables, ..Self::new(source, policy, traits.episode_limit, settings)? })
+        Ok(Self {
+            variables: traits.variables,
+            is_cost: traits.is_cost,
+            ..Self::new(source, policy, traits.episode_limit, settings)?
+        })
     }
 
     fn new(source: Source<'a>, policy: &Policy, limit: Option<u64>, settings: &SimulateSettings) -> Result<Self> {
@@ -125,7 +161,18 @@ impl<'a> Simulation<'a> {
             invalid!("steps and episode_limit must be at least 1");
         }
         let (settings, rng, variables) = (settings.clone(), Rng::seed_from_u64(settings.seed), Vec::new());
-        Ok(Self { source, variables, settings, limit, horizon: policy.horizon(), rng, rows: 0, episode: 0, step: 0 })
+        Ok(Self {
+            source,
+            variables,
+            is_cost: false,
+            settings,
+            limit,
+            horizon: policy.horizon(),
+            rng,
+            rows: 0,
+            episode: 0,
+            step: 0,
+        })
     }
 
     /// The actions that rows are numbered by.
@@ -133,6 +180,7 @@ impl<'a> Simulation<'a> {
         match &self.source {
             Source::Model { model, .. } => model.actions().clone(),
             Source::Environment { actions, .. } => actions.clone(),
+            Source::Program { steps, .. } => steps.actions().clone(),
         }
     }
 
@@ -143,7 +191,7 @@ impl<'a> Simulation<'a> {
 
     /// Whether the rewards are costs.
     pub fn is_cost(&self) -> bool {
-        matches!(&self.source, Source::Model { model, .. } if model.is_cost())
+        self.is_cost
     }
 
     /// How many rows have been made, and how many will be.
@@ -159,7 +207,11 @@ impl<'a> Simulation<'a> {
     /// Up to `most` further rows, with the states that they are numbered by. There are none once the log is complete.
     pub fn next_rows(&mut self, most: usize, monitor: &mut Monitor) -> Result<(Labels, Vec<Logged>)> {
         let left = (self.settings.steps - self.rows).min(1 << 26) as usize;
-        let (mut rows, mut met) = (Vec::with_capacity(most.min(left)), crate::space::Interner::default());
+        let (mut rows, mut met) = (Vec::with_capacity(most.min(left)), Interner::default());
+        if let Source::Program { steps, keys, .. } = &mut self.source {
+            // Rows are numbered by all the states, unless those are many more than the rows.
+            *keys = (steps.product().size() > 4.0 * most.min(left) as f64).then(Interner::default);
+        }
         while rows.len() < most && self.rows < self.settings.steps {
             let (state, action, Step { observation: next, reward, episode: mut outcome }) = self.take_step(&mut met)?;
             self.rows += 1;
@@ -174,19 +226,22 @@ impl<'a> Simulation<'a> {
             (self.episode, self.step) =
                 if outcome == Episode::Running { (self.episode, self.step + 1) } else { (self.episode + 1, 0) };
         }
-        Ok((
-            if let Source::Model { model, .. } = &self.source {
-                model.states().clone()
-            } else {
-                met.into_iter().collect()
-            },
-            rows,
-        ))
+        let states = match &mut self.source {
+            Source::Model { model, .. } => model.states().clone(),
+            Source::Environment { .. } => met.into_iter().collect(),
+            Source::Program { steps, keys, .. } => {
+                Labels::combined(steps.product(), keys.take().map(|keys| keys.into_iter().map(u128::from).collect()))
+            }
+        };
+        Ok((states, rows))
     }
 
-    fn take_step(&mut self, met: &mut crate::space::Interner) -> Result<(u32, u32, Step<u32>)> {
+    #[inline(always)]
+    fn take_step(&mut self, met: &mut Interner) -> Result<(u32, u32, Step<u32>)> {
         let rng = &mut self.rng;
-        let explores = self.settings.epsilon > 0.0 && rng.random_bool(self.settings.epsilon);
+        let explores = !matches!(self.source, Source::Program { .. })
+            && self.settings.epsilon > 0.0
+            && rng.random_bool(self.settings.epsilon);
         match &mut self.source {
             Source::Model { model, simulator, policy, at } => {
                 let state = if self.step == 0 { simulator.start(rng) } else { *at };
@@ -217,7 +272,24 @@ impl<'a> Simulation<'a> {
                 let Step { observation, reward, episode } = world.step(&percept, action, rng)?;
                 let mut number = |percept: &Percept| met.insert_full(percept.observation.label()).0 as u32;
                 let (state, next) = (number(&percept), number(at.insert(observation)));
-                Ok((state, action as u32, Step { observation: next, reward, episode }))
+                Ok((state, action as u32, Step { observation: next, reward: signed(self.is_cost, reward), episode }))
+            }
+            Source::Program { streams, at, keys, .. } => {
+                while streams.rows.get(at.0).is_none_or(|rows| at.1 == rows.len()) {
+                    *at = (at.0 + 1, 0);
+                    if at.0 >= streams.rows.len() {
+                        streams.fill(self.settings.steps - self.rows, rng)?;
+                        at.0 = 0;
+                    }
+                }
+                let Row { state, next, reward, action, episode } = streams.rows[at.0][at.1];
+                at.1 += 1;
+                let mut number = |key: u64| keys.as_mut().map_or(key as u32, |keys| keys.insert_full(key).0 as u32);
+                Ok((
+                    number(state),
+                    action,
+                    Step { observation: next.map_or(Model::END, |next| number(next.get() - 1)), reward, episode },
+                ))
             }
         }
     }

@@ -8,7 +8,8 @@ use super::result::Advice;
 use crate::support::NONE;
 
 /// By the performance difference lemma, the improvement is the sum over states of the policy's visits times its
-/// advantage over the baseline. On the rows that chose it those are biased upward, so they are scaled to the held-out total.
+/// advantage over the baseline. On the rows that chose it those are biased upward, so they are scaled to the held-out
+/// total.
 pub(super) fn advice(planner: &Planner, found: &Assessment) -> Vec<Advice> {
     let (model, variance) = (planner.model, found.variances.iter().sum::<f64>().max(f64::MIN_POSITIVE));
     let (sample, tries) = (&model.data().all, &model.logged.all.tries);

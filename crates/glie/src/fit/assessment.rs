@@ -79,7 +79,8 @@ impl Assessment {
         };
         let is_unchanged = planner.stages().all(acts_alike);
 
-        // The plug-in value of a policy that the rows chose is biased upward, whether it was chosen now or is given back later.
+        // The plug-in value of a policy that the rows chose is biased upward, whether it was chosen now or is given
+        // back later.
         let suspect = |method| {
             Some((method, Agreement::if_suspect(model, &policy, |sample| chooser.choose(sample, method, monitor))?))
         };
@@ -96,8 +97,8 @@ impl Assessment {
                 agreement.mix(planner, &policy, chooser.choose(sample, method, monitor))
             };
             let (held_out, folds_claim) = estimator.cross_fitted(choose, settings.seed, monitor)?;
-            // The policy of all the rows is likely a little better than those of the folds. Of what the rows claim for that,
-            // as much is allowed as came true of their claim for the folds' own gain.
+            // The policy of all the rows is likely a little better than those of the folds. Of what the rows claim for
+            // that, as much is allowed as came true of their claim for the folds' own gain.
             more_rows = (claim.value - folds_claim).max(0.0)
                 * reliability(held_out.value - logged.value, folds_claim - logged.value);
             estimate = held_out;

@@ -19,8 +19,8 @@ pub(super) struct PolicyChooser<'a> {
 }
 
 impl<'a> PolicyChooser<'a> {
-    /// The floor is the worst outcome that the log shows from the start on. But one outlier should only count against its
-    /// own state, so no other falls further below its value than twice what the median row's state has shown.
+    /// The floor is the worst outcome that the log shows from the start on. But one outlier should only count against
+    /// its own state, so no other falls further below its value than twice what the median row's state has shown.
     pub fn new(planner: &'a Planner, logged: &Staged, worst_loss: Option<f64>) -> Self {
         let (model, states) = (planner.model, 0..planner.model.states());
         let floors = planner.staged(Vec::new(), |left, _| {
@@ -59,7 +59,8 @@ impl<'a> PolicyChooser<'a> {
     }
 }
 
-/// What a step that loses `loss` is worth, if staying in its state is worth `value`: the worse of ending and of staying.
+/// What a step that loses `loss` is worth, if staying in its state is worth `value`: the worse of ending and of
+/// staying.
 pub(super) fn after_loss(planner: &Planner, loss: f64, value: f64) -> f64 {
     planner.discount * value.min(0.0) - loss
 }

@@ -113,8 +113,8 @@ impl<'a> Empirical<'a> {
         Ok(own)
     }
 
-    /// Ends the episode in states that the log shows no way out of. They pay nothing, or are where one episode happened to
-    /// be cut off; any others would be worth infinitely much without a discount.
+    /// Ends the episode in states that the log shows no way out of. They pay nothing, or are where one episode happened
+    /// to be cut off; any others would be worth infinitely much without a discount.
     fn end_traps(&mut self) -> Result<()> {
         let end = self.states();
         let links = (0..end)

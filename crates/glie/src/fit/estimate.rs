@@ -47,8 +47,8 @@ pub(super) struct Estimator<'a> {
     /// What was done, and its values.
     pub behaviour: StagedPolicy,
     pub logged: Staged,
-    /// What a state with no rows may be worth: anything that a row leads to. An action that was never tried in its state
-    /// may be as bad or as good as the rewards allow.
+    /// What a state with no rows may be worth: anything that a row leads to. An action that was never tried in its
+    /// state may be as bad or as good as the rewards allow.
     state_range: Vec<Extent>,
     action_range: Vec<Extent>,
 }
@@ -78,8 +78,8 @@ impl<'a> Estimator<'a> {
         (own, OffPolicyEstimate { value: linear.value(model, sample), values, influence, split_variance: 0.0, unknown })
     }
 
-    /// What a policy is taken to be worth where it leaves what it has `seen`. An untried action is taken to be no different.
-    /// In an unknown state it acts blindly, which is no better than what other rows show was done there.
+    /// What a policy is taken to be worth where it leaves what it has `seen`. An untried action is taken to be no
+    /// different. In an unknown state it acts blindly, which is no better than what other rows show was done there.
     fn beyond(&self, seen: &Subsample, left: usize, state: usize) -> f64 {
         let logged = self.logged.at(left)[state];
         if self.planner.model.has_rows(seen, state) { logged } else { logged.min(self.planner.unknown.at(left)[0]) }
@@ -128,8 +128,8 @@ impl<'a> Estimator<'a> {
         )
     }
 
-    /// The mean value of the policies that `choose` makes from most of the episodes, each evaluated on the rest. Returns it with
-    /// what all the rows claim for those policies.
+    /// The mean value of the policies that `choose` makes from most of the episodes, each evaluated on the rest.
+    /// Returns it with what all the rows claim for those policies.
     pub fn cross_fitted(
         &self,
         choose: impl Fn(&Subsample, &mut Monitor) -> StagedPolicy + Sync,
@@ -176,8 +176,8 @@ impl<'a> Estimator<'a> {
         Ok((OffPolicyEstimate { value, values, influence, split_variance, unknown }, claim))
     }
 
-    /// Evaluates on `held` a policy that was chosen on `kept`. The rows that chose a pair overestimate it, so they are kept
-    /// out of its value, and out of the values and visits that lead to it.
+    /// Evaluates on `held` a policy that was chosen on `kept`. The rows that chose a pair overestimate it, so they are
+    /// kept out of its value, and out of the values and visits that lead to it.
     fn fold(&self, mut policy: StagedPolicy, kept: &Subsample, held: &Subsample, monitor: &mut Monitor) -> Fold {
         let (planner, model, all) = (self.planner, self.planner.model, &self.planner.model.data().all);
         let unseen = (0..model.states()).filter(|&state| !model.has_rows(kept, state));
@@ -195,8 +195,8 @@ impl<'a> Estimator<'a> {
         linear.constant += planner.at_start(logged) - dot(&start, &logged[..start.len()]);
         let claim = linear.value(model, all);
 
-        // A pair with no held-out row is taken to gain as much over the logged behaviour as those that have one and were
-        // chosen on about as many rows: the weighting-class adjustment for non-response (Little 1986).
+        // A pair with no held-out row is taken to gain as much over the logged behaviour as those that have one and
+        // were chosen on about as many rows: the weighting-class adjustment for non-response (Little 1986).
         let class = |pair: usize| ((2.0 * kept.tries[pair]).round().max(1.0).log2().ceil() as usize).min(15);
         let (mut value, mut totals) = (linear.constant, [[0.0; 2]; 16]);
         linear.pairs().for_each(|pair| totals[class(pair)][usize::from(held.tries[pair] > 0.0)] += linear.weight[pair]);
@@ -244,8 +244,9 @@ impl<'a> Estimator<'a> {
             .collect()
     }
 
-    /// A policy and a sample that together follow the held-out rows of `policy`'s pairs, each mixed with a pseudo-row of the
-    /// logged behaviour. A pair whose few rows all led back to its own state would otherwise be visited for ever.
+    /// A policy and a sample that together follow the held-out rows of `policy`'s pairs, each mixed with a pseudo-row
+    /// of the logged behaviour. A pair whose few rows all led back to its own state would otherwise be visited for
+    /// ever.
     fn smoothed(&self, policy: &StagedPolicy, held: &Subsample) -> (StagedPolicy, Subsample) {
         let (model, behaviour) = (self.planner.model, self.behaviour.first());
         let smooth = |weights: &Vec<f64>| {

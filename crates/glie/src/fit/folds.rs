@@ -11,7 +11,8 @@ use crate::support::{Monitor, Result, Rng, threads};
 /// With three, averaging over repeats takes back about as much variance as those ties add.
 pub(super) const FOLDS: usize = 3;
 
-/// Calls `fold` with the groups that are held out, for each fold of each repeat, and `receive` with each result in order.
+/// Calls `fold` with the groups that are held out, for each fold of each repeat, and `receive` with each result in
+/// order.
 /// `size` is that of one fold's work, in transitions.
 pub(super) fn cross_fit<T: Send>(
     (repeats, seed): (usize, u64),

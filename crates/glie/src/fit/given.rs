@@ -10,8 +10,8 @@ use crate::policy::{Entry, Policy};
 use crate::space::{Label, Labels, folded};
 use crate::support::{Result, counted, invalid};
 
-/// The policy's chance of each pair in the log. Where it has no entry it takes its fallback, or if it has none, each of the
-/// state's logged actions alike.
+/// The policy's chance of each pair in the log. Where it has no entry it takes its fallback, or if it has none, each of
+/// the state's logged actions alike.
 pub(super) fn staged(policy: &Policy, planner: &Planner) -> StagedPolicy {
     let (model, log) = (planner.model, planner.model.log);
     let (states, actions) = (log.states.positions_in(policy.states()), policy.actions().positions_in(&log.actions));
@@ -64,7 +64,8 @@ impl Agreement {
         self.0.iter().filter(|&&agrees| !agrees).count()
     }
 
-    /// The agreement of `policy` with what `choose` makes of all the rows, if it is too close to be independent of them.
+    /// The agreement of `policy` with what `choose` makes of all the rows, if it is too close to be independent of
+    /// them.
     ///
     /// The choice from half of the rows is as far from that of all as that is from the best policy. So even the best
     /// policy, made without this log, would differ in about as many states.

@@ -1,8 +1,8 @@
 //! Whether a feature still predicts an outcome within strata. Nothing here knows of a model.
 //!
-//! It is the projected covariance measure (Lundborg, Kim, Shah and Samworth 2024): half of the blocks learn each level's
-//! effect, and the other half test whether that effect goes with their residuals. It takes no view on the shape of the
-//! outcome, or on how alike the rows of a block are.
+//! It is the projected covariance measure (Lundborg, Kim, Shah and Samworth 2024): half of the blocks learn each
+//! level's effect, and the other half test whether that effect goes with their residuals. It takes no view on the shape
+//! of the outcome, or on how alike the rows of a block are.
 
 use foldhash::HashMap;
 use statrs::distribution::{ContinuousCDF, Normal};
@@ -67,8 +67,8 @@ fn score(learning: &[(Datum, usize)], testing: &[(Datum, usize)], (strata, level
         own.effect = own.outcome / (own.rows + 20.0);
     }
 
-    // A row's outcome decides what its later rows follow. So residuals are from the mean of the other blocks, and effects
-    // from their mean in the other half, or many thin strata would add up to a false alarm.
+    // A row's outcome decides what its later rows follow. So residuals are from the mean of the other blocks, and
+    // effects from their mean in the other half, or many thin strata would add up to a false alarm.
     let (learned, tested) = (sums(learning, &effects), sums(testing, &effects));
     let (mut own, mut offsets) = (vec![Sums::default(); strata], vec![0.0; strata]);
     let (mut total, mut variance) = (0.0, 0.0);

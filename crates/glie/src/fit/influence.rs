@@ -184,8 +184,8 @@ impl Influence {
                     model.logged.tallies[at].accumulate(self.rows[at].slope.abs(), 0.0, &mut errors.weights);
                     own = own.merge(planner.target_range(at, values));
                 }
-                // The scatter of n rows about their own mean has only n - 1 degrees of freedom. The last is filled in with
-                // the variance of the state, which also covers a pair whose few rows all came out alike.
+                // The scatter of n rows about their own mean has only n - 1 degrees of freedom. The last is filled in
+                // with the variance of the state, which also covers a pair whose few rows all came out alike.
                 let tries = model.data().all.tries[pair].max(1.0);
                 let squared_weight = self.weight[pair].powi(2) + self.weight_variance[pair];
                 errors.second_order += self.second_order[pair] + squared_weight * variance / tries.powi(2);

@@ -32,8 +32,8 @@ impl Margins {
         let gains: Vec<_> = estimate.values.iter().zip(&baseline.values).map(|(own, other)| own - other).collect();
         let mut errors = difference.errors(planner, &estimate.values).0;
         errors.other = estimate.split_variance + start_variance(planner, &gains);
-        // The folds share rows, so a term that is due to choosing can count twice (Efron and Stein 1981). The verdict must
-        // hold even then.
+        // The folds share rows, so a term that is due to choosing can count twice (Efron and Stein 1981). The verdict
+        // must hold even then.
         errors.second_order *= 2.0;
         let (own, other) = (errors.margins(design_effect), baseline.unknown.margins());
         let improvement = [(0, 1.0), (1, -1.0)]

@@ -1,7 +1,7 @@
 //! From a log to a policy, with a confidence interval for its value.
 //!
-//! The parts, in the order that they run: `data` counts the log, `empirical` makes a model of the counts, `choice` chooses
-//! a policy, `estimate` values it, and `checks` asks whether the assumptions hold. `data`, `folds`, `interval`,
+//! The parts, in the order that they run: `data` counts the log, `empirical` makes a model of the counts, `choice`
+//! chooses a policy, `estimate` values it, and `checks` asks whether the assumptions hold. `data`, `folds`, `interval`,
 //! `independence` and `checks` do not depend on the model.
 
 mod advice;

@@ -115,8 +115,8 @@ impl<'a> Planner<'a> {
         Staged::steady(weights)
     }
 
-    /// Adds a pair's outcomes to the row being built, each of its rows with the chance `per_row`. Returns its part of the
-    /// reward and of the chance of ending.
+    /// Adds a pair's outcomes to the row being built, each of its rows with the chance `per_row`. Returns its part of
+    /// the reward and of the chance of ending.
     #[inline]
     fn add_pair(&self, dynamics: &mut Dynamics, sample: &Subsample, pair: usize, per_row: f64) -> (f64, f64) {
         let (mut reward, mut ending) = (0.0, 0.0);
@@ -134,7 +134,8 @@ impl<'a> Planner<'a> {
         dynamics.push_pair(reward, (ending > 0.0).then_some((self.model.states(), ending)));
     }
 
-    /// The best policy on `sample` with pseudo-rows, over the actions that it shows. A state with no rows has only those.
+    /// The best policy on `sample` with pseudo-rows, over the actions that it shows. A state with no rows has only
+    /// those.
     pub fn best(&self, sample: &Subsample, pseudo: PseudoRows, monitor: &mut Monitor) -> StagedPolicy {
         let model = self.model;
         let tried = |state: usize| model.pairs(state).filter(|&pair| sample.tries[pair] > 0.0);
@@ -193,7 +194,8 @@ impl<'a> Planner<'a> {
         (pairs, if missing < 1e-12 { 0.0 } else { missing })
     }
 
-    /// Evaluates `policy` from `start` on `sample`. Where it leaves what that shows, `beyond(steps left, state)` is what it is worth.
+    /// Evaluates `policy` from `start` on `sample`. Where it leaves what that shows, `beyond(steps left, state)` is
+    /// what it is worth.
     pub fn evaluate(
         &self,
         sample: &Subsample,

@@ -23,8 +23,8 @@ pub(super) struct Stops {
 }
 
 impl Stops {
-    /// A cut-off takes no notice of the state. So a stop is only read as an ending in a place where episodes always stop,
-    /// and more often than chance explains.
+    /// A cut-off takes no notice of the state. So a stop is only read as an ending in a place where episodes always
+    /// stop, and more often than chance explains.
     pub fn of(log: &Log, given: DeadEnds) -> Self {
         let is_dead_end = |state: u32| log.left.get(state as usize) == Some(&0.0) && !log.counts.episodes.has_endings;
         // For each stop, how many rows stop in the same place, or 0 if others go on from there.
@@ -66,8 +66,8 @@ impl Stops {
         Self { rows, reading, other: Some(other), is_clear }
     }
 
-    /// Says if the other reading of the stops gives another `[value, improvement]`, and widens the intervals to hold that one too unless the
-    /// log makes the reading clear.
+    /// Says if the other reading of the stops gives another `[value, improvement]`, and widens the intervals to hold
+    /// that one too unless the log makes the reading clear.
     pub fn allow_for(&self, fit: &mut Fit, other: Option<[Bounded; 2]>) {
         let width = fit.interval.1 - fit.interval.0;
         if other.is_some_and(|[other, _]| (other.value - fit.value).abs() <= 0.05 * width) {

@@ -19,6 +19,7 @@ impl<O> Trainer<O> {
         pairs.items.iter_mut().for_each(|pair| pair.q = signed(is_cost, pair.q));
         Run {
             name: None,
+            notes: Vec::new(),
             variables: policy.variables().to_vec(),
             settings: self.settings.given.clone(),
             steps: self.steps(),
@@ -47,7 +48,13 @@ impl SimulatedModel {
         learned.model = learned.model.map(|model| model.with_variables(self.model.variables()));
         let run = paused.trainer.run(paused.agent.metrics(), learned, Some(score));
         let checkpoint = Some(Checkpoint(Paused::OnModel(Box::new(paused))));
-        Ok(Run { name: self.model.name().map(String::from), problem: Some(self.model.clone()), checkpoint, ..run })
+        Ok(Run {
+            name: self.model.name().map(String::from),
+            problem: Some(self.model.clone()),
+            notes: self.model.notes().to_vec(),
+            checkpoint,
+            ..run
+        })
     }
 }
 
@@ -58,8 +65,8 @@ impl Learner {
     }
 
     fn scored(&self, scorer: Option<&Scorer>) -> Result<Run> {
-        let Traits { name, states, variables, episode_limit, .. } = &self.traits;
-        let mut learned = self.agent.learned(&self.actions, states.as_ref(), true)?;
+        let Traits { name, states, variables, episode_limit, is_cost, .. } = &self.traits;
+        let mut learned = self.agent.learned(&self.actions, states.as_ref(), true, *is_cost)?;
         let limit = self.settings().episode_limit.or(*episode_limit);
         let limited =
             |model: Model| limit.into_iter().try_fold(model.with_variables(variables), Model::with_episode_limit);

@@ -7,6 +7,7 @@ mod finish;
 mod interaction;
 mod learner;
 mod on_model;
+mod on_steps;
 mod parts;
 mod representation;
 mod results;

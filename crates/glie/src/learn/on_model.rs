@@ -32,8 +32,16 @@ pub(crate) struct ModelRun {
     pub fingerprint: u64,
 }
 
-/// The settings for a model. Without a limit, episodes are cut once the discount has made the rest negligible, so that
-/// the agent is neither trapped for good nor kept from the start.
+/// Episodes are cut once the discount has made the rest negligible, so that the agent is neither trapped for good nor
+/// kept from the start.
+pub(super) fn usual_episode_limit(discount: Option<f64>, states: usize) -> u64 {
+    match discount {
+        Some(discount @ ..1.0) => (10.0 / (1.0 - discount)).round().clamp(100.0, 1e5) as u64,
+        _ => 1000.max(10 * states as u64),
+    }
+}
+
+/// The settings for a model.
 pub(crate) fn resolve_for(model: &Model, settings: &LearnSettings) -> Result<Resolved> {
     if settings.bins.is_some() || settings.tilings.is_some() {
         invalid!("bins and tilings are for observations that cannot be listed; a model's states need neither");
@@ -41,17 +49,13 @@ pub(crate) fn resolve_for(model: &Model, settings: &LearnSettings) -> Result<Res
     if settings.rollouts.is_some() {
         invalid!("a policy learned on a model is scored exactly, so it needs no rollouts; leave them out");
     }
-    let limit = match settings.discount.or(model.discount()) {
-        Some(discount @ ..1.0) => (10.0 / (1.0 - discount)).round().clamp(100.0, 1e5) as u64,
-        _ => 1000.max(10 * model.states().len() as u64),
-    };
+    let limit = usual_episode_limit(settings.discount.or(model.discount()), model.states().len());
     settings.resolve(model.discount(), model.episode_limit().or(Some(limit)), true)
 }
 
 impl SimulatedModel {
     pub fn new(model: &Model, settings: &Resolved, monitor: &mut Monitor) -> Result<Self> {
-        let model =
-            settings.given.start.as_deref().map_or(Ok(model.clone()), |start| model.clone().with_start_state(start))?;
+        let model = settings.given.start.iter().try_fold(model.listed(monitor)?, Model::with_start_state)?;
         let (simulator, scorer) = (Simulator::new(&model)?, Scorer::new(&model, settings.discount, monitor)?);
         Ok(Self { fingerprint: model.fingerprint(), model, simulator, scorer })
     }
@@ -128,7 +132,8 @@ impl ForAgents for Interaction<'_, '_> {
     }
 }
 
-/// As a function of its own with a local copy of the position, the loop keeps the generator and the counters in registers.
+/// As a function of its own with a local copy of the position, the loop keeps the generator and the counters in
+/// registers.
 #[inline(never)]
 fn alone<A: Agent>(
     mut world: impl World<State>,

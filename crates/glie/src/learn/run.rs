@@ -43,6 +43,8 @@ pub struct Run {
     pub model: Option<Model>,
     /// What is needed to go on learning.
     pub checkpoint: Option<Checkpoint>,
+    /// What a summary should say of how the problem was made.
+    pub notes: Vec<String>,
     pub(super) pairs: Jagged<PairEstimate>,
     pub(super) is_cost: bool,
 }

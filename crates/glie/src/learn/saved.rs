@@ -32,7 +32,7 @@ saved_forms! {
         name: Option<String>, variables: Vec<String>, settings: LearnSettings, policy: Policy, steps: u64,
         episodes: u64, seconds: f64, interrupted: bool, curve: Vec<CurvePoint>, claimed_value: f64,
         score: Option<Score>, rollouts: Option<Rollouts>, problem: Option<Model>, model: Option<Model>,
-        checkpoint: Option<Checkpoint>, pairs: Jagged<PairEstimate>, is_cost: bool,
+        checkpoint: Option<Checkpoint>, pairs: Jagged<PairEstimate>, is_cost: bool, #[serde(default)] notes: Vec<String>,
     }
     ModelRun { trainer as "session": Trainer<State>, agent: AnyAgent, fingerprint: u64 }
     Learner {

@@ -1,7 +1,8 @@
 //! The one trainer, for models, environments and the user's own loop.
 //!
-//! It runs the loop of `interaction.rs` in batches. Between them it keeps the budget, moves the schedules on, and records
-//! the curve. All of that falls on steps that the settings fix, so where a run is paused makes no difference to it.
+//! It runs the loop of `interaction.rs` in batches. Between them it keeps the budget, moves the schedules on, and
+//! records the curve. All of that falls on steps that the settings fix, so where a run is paused makes no difference to
+//! it.
 
 use std::time::{Duration, Instant};
 

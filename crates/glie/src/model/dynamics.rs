@@ -32,8 +32,8 @@ pub(crate) struct RewardError {
 }
 
 impl RewardError {
-    /// The mean of `(weight, reward)` terms whose weights sum to 1 and whose rewards have this error, and its own error.
-    /// Terms that cancel to within rounding give exactly 0, so that a fair bet is not mistaken for a gain.
+    /// The mean of `(weight, reward)` terms whose weights sum to 1 and whose rewards have this error, and its own
+    /// error. Terms that cancel to within rounding give exactly 0, so that a fair bet is not mistaken for a gain.
     #[inline]
     pub fn mean(self, terms: impl Iterator<Item = (f64, f64)>) -> (f64, Self) {
         let (count, mean, size) = terms.fold((0.0, 0.0, 0.0), |(count, mean, size), (weight, reward): (f64, f64)| {

@@ -7,6 +7,7 @@ use super::dynamics::Dynamics;
 use super::layout::Layout;
 use super::rounded;
 use crate::space::{Bins, Label, Labels, named_state, typos};
+use crate::steps::{Definition, Factored};
 use crate::support::{NONE, Result, invalid, limits, settings, text};
 
 /// States, the actions of each, and their outcomes. It cannot change, and cloning it shares the tables.
@@ -22,6 +23,7 @@ pub struct Model {
     pub(super) layout: Option<Arc<Layout>>,
     pub(super) bins: Option<Arc<Bins>>,
     pub(super) is_estimate: bool,
+    pub(super) notes: Arc<[String]>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +37,18 @@ pub(super) struct Tables {
     /// The `(outcome, state)` of each ending that names the state it ends in.
     pub landings: Vec<(u32, u32)>,
     pub is_cost: bool,
+    /// With this, the dynamics have no pairs.
+    pub unlisted: Option<Unlisted>,
+}
+
+/// What stands for the transitions of a model that does not store them.
+#[derive(Clone, Debug)]
+pub(super) struct Unlisted {
+    pub definition: Arc<Definition>,
+    pub is_terminal: Vec<bool>,
+    pub transitions: f64,
+    /// It is not saved, but built again.
+    pub factored: Option<Arc<Factored>>,
 }
 
 /// One outcome of one action, by index, as [`Model::transitions`] lists it.
@@ -61,8 +75,62 @@ impl Model {
     pub const NO_ACTION: u32 = NONE;
 
     pub(super) fn new(tables: Arc<Tables>) -> Self {
-        let (start, episode_limit, discount, name, variables, action_names, layout, bins) = Default::default();
-        Self { tables, start, episode_limit, discount, name, variables, action_names, layout, bins, is_estimate: false }
+        let (start, episode_limit, discount, name, variables, action_names, layout, bins, notes) = Default::default();
+        Self {
+            tables,
+            start,
+            episode_limit,
+            discount,
+            name,
+            variables,
+            action_names,
+            layout,
+            bins,
+            is_estimate: false,
+            notes,
+        }
+    }
+
+    pub(super) fn unlisted(states: Labels, unlisted: Unlisted) -> Self {
+        let dynamics =
+            Dynamics { first_pair: vec![0; states.len() + 1], first_outcome: vec![0], ..Dynamics::default() };
+        let (actions, is_cost, unlisted) =
+            (unlisted.definition.actions.clone(), unlisted.definition.is_cost, Some(unlisted));
+        let (action, outcome_reward, landings) = Default::default();
+        Self::new(Arc::new(Tables { states, actions, dynamics, action, outcome_reward, landings, is_cost, unlisted }))
+    }
+
+    /// Whether its transitions are stored. Only the model of a large [`StepModel`](crate::StepModel) may not store
+    /// them. It then shows no pairs and no transitions, and [`listed`](Self::listed) gives the model that does.
+    pub fn is_listed(&self) -> bool {
+        self.tables.unlisted.is_none()
+    }
+
+    pub(crate) fn factored(&self) -> Option<&Factored> {
+        self.tables.unlisted.as_ref()?.factored.as_deref()
+    }
+
+    pub(super) fn with_notes(self, notes: Vec<String>) -> Self {
+        Self { notes: notes.into(), ..self }
+    }
+
+    /// What a summary should say of how the model was made.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Has results reported as costs, where the rewards are those costs negated.
+    pub(super) fn counting_costs(mut self, is_cost: bool) -> Self {
+        Arc::make_mut(&mut self.tables).is_cost = is_cost;
+        self
+    }
+
+    /// Whether the state with this index offers no action.
+    pub fn is_terminal(&self, state: usize) -> bool {
+        self.tables
+            .unlisted
+            .as_ref()
+            .map_or_else(|| self.actions_in(state).is_empty(), |unlisted| unlisted.is_terminal[state])
     }
 
     /// Sets the start distribution, from `(state index, probability)`.
@@ -169,6 +237,9 @@ impl Model {
             let rewards = tables.dynamics.reward.iter_mut().chain(tables.outcome_reward.iter_mut().flatten());
             rewards.for_each(|reward| *reward = 0.0 - *reward);
             tables.is_cost = true;
+            if let Some(unlisted) = &mut tables.unlisted {
+                (Arc::make_mut(&mut unlisted.definition).is_cost, unlisted.factored) = (true, None);
+            }
         }
         self
     }
@@ -196,9 +267,9 @@ impl Model {
         self.tables.action.len()
     }
 
-    /// How many transitions there are.
+    /// How many transitions there are. Where they are not stored, this is an estimate.
     pub fn transition_count(&self) -> usize {
-        self.dynamics().next.len()
+        self.tables.unlisted.as_ref().map_or(self.dynamics().next.len(), |unlisted| unlisted.transitions as usize)
     }
 
     /// The state and action of every pair, in the order of every array over pairs.
@@ -241,13 +312,14 @@ impl Model {
     }
 
     /// The `(state, probability)` of each start. Where none was given, every state that offers a choice and is not
-    /// an absorbing dead end is equally likely.
+    /// an absorbing dead end is equally likely. In the model of a step, dead ends are too.
     pub fn start(&self) -> Cow<'_, [(u32, f64)]> {
         if let Some(start) = &self.start {
             return Cow::Borrowed(start);
         }
         let states = 0..self.states().len();
-        let live = |&state: &usize| !self.actions_in(state).is_empty() && !self.dynamics().is_final(state);
+        let is_dead_end = |state: usize| self.states().combinations().is_none() && self.dynamics().is_final(state);
+        let live = |&state: &usize| !self.is_terminal(state) && !is_dead_end(state);
         let mut start: Vec<_> = states.clone().filter(live).map(|state| (state as u32, 1.0)).collect();
         if start.is_empty() {
             start.extend(states.filter(|&state| !self.dynamics().is_over(state)).map(|state| (state as u32, 1.0)));
@@ -320,8 +392,11 @@ impl Model {
         &self.tables.dynamics
     }
 
+    /// Where there are no pairs, a solution holds the actions themselves.
     pub(crate) fn action_of(&self, pair: usize) -> Option<usize> {
-        Some(self.tables.action[pair]).filter(|&action| action != NONE).map(|action| action as usize)
+        Some(if self.is_listed() { self.tables.action[pair] } else { pair as u32 })
+            .filter(|&action| action != NONE)
+            .map(|action| action as usize)
     }
 
     /// The pair that is `action` in `state`, if the state allows it.

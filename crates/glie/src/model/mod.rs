@@ -8,6 +8,9 @@ pub(crate) mod rounded;
 mod rows;
 mod rules;
 mod saved;
+mod step_building;
+mod step_listing;
+mod step_model;
 
 pub(crate) use self::dynamics::{Dynamics, RewardError, Row};
 pub use self::layout::{Layout, Square};
@@ -18,3 +21,4 @@ pub(crate) use self::rounded::is_rounded;
 pub use self::rows::{ModelBuilder, Rows};
 pub(crate) use self::rules::Listing;
 pub use self::rules::Rules;
+pub use self::step_model::StepModel;

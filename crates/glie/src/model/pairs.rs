@@ -11,8 +11,7 @@ use super::rounded::is_rounded;
 use crate::space::Labels;
 use crate::support::{Error, NONE, PARALLEL_TRANSITIONS, Result, invalid, limits, span, text, threads};
 
-/// Larger rewards could overflow once they are summed over a long run.
-const LARGEST_REWARD: f64 = 1e150;
+use crate::support::limits::REWARD as LARGEST_REWARD;
 
 /// Whose the rewards are.
 #[derive(Clone, Debug)]
@@ -91,7 +90,16 @@ impl Pairs {
             }
             Rewards::PerOutcome(rewards) => average_rewards(&mut dynamics, &rewards).then_some(rewards),
         };
-        Ok(Model::new(Arc::new(Tables { states, actions, dynamics, action, outcome_reward, landings, is_cost: false })))
+        Ok(Model::new(Arc::new(Tables {
+            states,
+            actions,
+            dynamics,
+            action,
+            outcome_reward,
+            landings,
+            is_cost: false,
+            unlisted: None,
+        })))
     }
 
     fn check_layout(&self, states: usize, actions: usize) -> Result<()> {

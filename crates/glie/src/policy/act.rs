@@ -11,8 +11,8 @@ impl Policy {
     /// Acts on a raw observation, with `steps_left` if there is a horizon.
     ///
     /// Where it has no entry it takes its [fallback](Self::fallback), or else acts at random. It fails for an
-    /// observation that is not shaped like its states, and, if it [is complete](Self::is_complete), for one that is none
-    /// of them.
+    /// observation that is not shaped like its states, and, if it [is complete](Self::is_complete), for one that is
+    /// none of them.
     pub fn act(&self, observation: impl Into<Observation>, steps_left: Option<u64>, rng: &mut Rng) -> Result<Label> {
         if self.actions.is_empty() {
             invalid!("the policy knows no actions");
@@ -22,8 +22,8 @@ impl Policy {
         Ok(self.actions.get(chosen.unwrap_or_else(|| rng.random_range(0..self.actions.len()))))
     }
 
-    /// As [`act`](Self::act), among the actions that `action_mask` allows. If the policy's own choice is not among them,
-    /// a table acts as it does with no entry, and a function takes the best.
+    /// As [`act`](Self::act), among the actions that `action_mask` allows. If the policy's own choice is not among
+    /// them, a table acts as it does with no entry, and a function takes the best.
     ///
     /// Actions that are numbers below the length of the mask are its indices. Any others go by their order in
     /// [`actions`](Self::actions).
@@ -104,6 +104,17 @@ impl Policy {
     ) -> Result<Option<usize>> {
         let state = match &self.kind {
             PolicyKind::Greedy(function) => return function.best_action(&observation.point()?, allowed),
+            PolicyKind::Rule(rule, code) => {
+                let action = rule.choose(code, &observation.label())?;
+                if allowed.is_some_and(|allowed| !allowed.contains(&(action as u32))) {
+                    invalid!(
+                        "state '{}' does not allow the policy's action '{}'",
+                        observation.label(),
+                        self.actions.get(action)
+                    );
+                }
+                return Ok(Some(action));
+            }
             PolicyKind::Table(PolicyTable { bins: Some(bins), .. }) => bins.state_of(&observation.point()?)?,
             PolicyKind::Table(_) => observation.label(),
         };

@@ -5,14 +5,15 @@ use std::sync::{Arc, LazyLock};
 use super::table::{Entry, PolicyTable, checked_entries};
 use crate::approx::QFunction;
 use crate::model::Model;
+use crate::program::{Code, Rule};
 use crate::space::{Bins, Interner, Label, Labels, reordering};
 use crate::support::{Jagged, Result, invalid};
 
-/// What to do in each state: a table, or the best action of a function.
+/// What to do in each state: a table, the best action of a function, or what a rule computes.
 ///
-/// A table is a read-only mapping from states to actions. It may be random, or depend on the steps left. It has no entry
-/// for a terminal state or one that it never saw, and [`act`](Self::act) says what it does there. A policy that is greedy
-/// on a function lists no states.
+/// A table is a read-only mapping from states to actions. It may be random, or depend on the steps left. It has no
+/// entry for a terminal state or one that it never saw, and [`act`](Self::act) says what it does there. The other kinds
+/// list no states.
 ///
 /// ```
 /// let policy = glie::Policy::from_iter([("good", "run"), ("worn", "repair")]);
@@ -30,6 +31,7 @@ pub struct Policy {
 pub(super) enum PolicyKind {
     Table(PolicyTable),
     Greedy(Arc<QFunction>),
+    Rule(Arc<Rule>, Arc<Code>),
 }
 
 impl Policy {
@@ -60,6 +62,26 @@ impl Policy {
     /// The policy that takes the best of `actions` by `function`.
     pub fn greedy(function: QFunction, actions: Labels) -> Self {
         Self { kind: PolicyKind::Greedy(Arc::new(function)), actions, variables: Arc::default() }
+    }
+
+    /// The policy that `rule` computes.
+    pub fn of_rule(rule: Rule) -> Self {
+        let (actions, variables, code) =
+            (rule.body.actions.clone(), rule.body.product.names().into(), rule.code().into());
+        Self { kind: PolicyKind::Rule(rule.into(), code), actions, variables }
+    }
+
+    pub(crate) fn rule(&self) -> Option<&Rule> {
+        if let PolicyKind::Rule(rule, _) = &self.kind { Some(rule) } else { None }
+    }
+
+    /// The policy for the states of `model`, which is a table if it was a rule.
+    pub(crate) fn on(&self, model: &Model) -> Result<Self> {
+        let Some(rule) = self.rule() else { return Ok(self.in_order_of(model.variables())) };
+        let states: Vec<_> = (0..model.states().len()).filter(|&state| !model.is_terminal(state)).collect();
+        let chosen = rule.choose_all(model.states(), &states)?;
+        let entries = states.iter().zip(&chosen).map(|(&state, &action)| (state, Entry::sure(action as usize)));
+        Ok(Self::assemble(model.states().clone(), self.actions.clone(), entries).of_model(model))
     }
 
     pub(crate) fn assemble(
@@ -194,7 +216,7 @@ impl Policy {
 
     /// Whether it is a table whose states are the observations themselves, without bins.
     pub fn is_plain_table(&self) -> bool {
-        self.function().is_none() && self.bins().is_none()
+        matches!(self.kind, PolicyKind::Table(_)) && self.bins().is_none()
     }
 
     /// Whether any state's action depends on the steps left.

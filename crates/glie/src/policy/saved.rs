@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::kinds::{Policy, PolicyKind};
 use super::table::{Entry, PolicyTable};
 use crate::approx::QFunction;
+use crate::program::Rule;
 use crate::space::{Bins, Labels};
 use crate::support::Jagged;
 
@@ -30,6 +31,7 @@ struct SavedPolicy {
 #[serde(rename_all = "snake_case")]
 enum SavedPerception {
     Bins(Arc<Bins>),
+    Rule(Arc<Rule>),
     #[serde(untagged)]
     Function(Arc<QFunction>),
 }
@@ -41,6 +43,7 @@ impl Serialize for Policy {
         let perception = match kind {
             PolicyKind::Table(_) => bins.map(SavedPerception::Bins),
             PolicyKind::Greedy(function) => Some(SavedPerception::Function(function)),
+            PolicyKind::Rule(rule, _) => Some(SavedPerception::Rule(rule)),
         };
         SavedPolicy { states, actions, entries, values, horizon, perception, is_complete, variables, fallback }
             .serialize(out)
@@ -55,6 +58,7 @@ impl<'de> Deserialize<'de> for Policy {
         let kind = match perception {
             None => PolicyKind::Table(table),
             Some(SavedPerception::Bins(bins)) => PolicyKind::Table(PolicyTable { bins: Some(bins), ..table }),
+            Some(SavedPerception::Rule(rule)) => PolicyKind::Rule(rule.clone(), rule.code().into()),
             Some(SavedPerception::Function(function)) => PolicyKind::Greedy(function),
         };
         Ok(Self { kind, actions, variables })

@@ -116,6 +116,7 @@ impl Environment for Control {
             states: None,
             bounds: bounds.to_vec(),
             variables,
+            is_cost: false,
         }
     }
 

@@ -7,7 +7,7 @@ use dyn_clone::DynClone;
 use crate::compare::{Design, Done, Task};
 use crate::env::Environment;
 use crate::learn::Learner;
-use crate::model::{Model, Rules};
+use crate::model::{Model, Rules, StepModel};
 use crate::solve::{Approach, SolveSettings};
 use crate::space::Observation;
 use crate::support::{Monitor, Result, invalid};
@@ -21,6 +21,8 @@ pub enum Problem {
     Environment(Box<dyn DynEnvironment>),
     /// It has too many states to list, and is solved outward from its start.
     Rules(Box<dyn DynRules>),
+    /// It is given by its variables and its step.
+    Steps(StepModel),
 }
 
 /// Any [`Environment`] that can be cloned and sent to other threads. Its loops are compiled for its own type.
@@ -94,6 +96,7 @@ impl Problem {
         match self {
             Self::Model(model) => model.name().map(String::from),
             Self::Environment(environment) => environment.traits().name,
+            Self::Steps(steps) => steps.name().map(String::from),
             Self::Rules(rules) => rules.problem_name().map(String::from),
         }
     }
@@ -103,6 +106,7 @@ impl Problem {
         match self {
             Self::Model(model) => format!("{:x} {:?}", model.fingerprint(), model.discount()),
             Self::Environment(environment) => environment.name(),
+            Self::Steps(steps) => format!("{:x?} {:?}", steps.fingerprint(), steps.discount()),
             Self::Rules(rules) => format!("{rules:?}"),
         }
     }
@@ -111,6 +115,7 @@ impl Problem {
     pub fn run_tasks(&self, design: &Design, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
         match self {
             Self::Environment(environment) => environment.run_tasks(design, tasks, done, monitor),
+            Self::Steps(steps) => design.run_on_steps(steps, tasks, done, monitor),
             listable => design.run_on(&listable.clone().into_model()?, tasks, done, monitor),
         }
     }
@@ -119,6 +124,7 @@ impl Problem {
     pub fn into_model(self) -> Result<Model> {
         match self {
             Self::Model(model) => Ok(model),
+            Self::Steps(steps) => steps.model(&mut Monitor::default()),
             Self::Environment(environment) => {
                 invalid!("{} has continuous observations, so it has no table; learn it instead", environment.name())
             }

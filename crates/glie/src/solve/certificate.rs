@@ -1,8 +1,8 @@
-//! One error bound for all states, under discounted and total rewards. It holds for any values at all, however they were
-//! found, and allows for rounding.
+//! One error bound for all states, under each criterion that has no horizon. It holds for any values at all, however
+//! they were found, and allows for rounding.
 
 use super::job::Job;
-use super::operator::{Iterate, Operator, Sweep};
+use super::operator::{Iterate, RowOperator, Sweep};
 use super::tolerance::DEFAULT_TOLERANCE;
 use crate::support::{Extent, NONE};
 
@@ -19,6 +19,15 @@ pub(crate) fn discounted(discount: f64, sweep: &Sweep) -> (f64, f64) {
     // The constant is as sensitive as any value to a discount or a row's sum that was rounded when it was typed.
     let rounding = 2.0 * sweep.rounding + 4.0 * f64::EPSILON * reach * sweep.residual.size();
     (shift, MARGIN * (reach * (high - low) + rounding / (1.0 - discount)))
+}
+
+/// The bound of Odoni (1969): the best gain and the greedy policy's both lie within the extent of TU - U, in every
+/// state. Returns its middle, and the bound.
+pub(crate) fn average(sweep: &Sweep) -> (f64, f64) {
+    (
+        sweep.residual.middle(),
+        MARGIN * (sweep.residual.span() + 2.0 * sweep.rounding) + 4.0 * f64::EPSILON * sweep.residual.size(),
+    )
 }
 
 /// Certifies values without a discount, where every policy that does not end loses without limit.
@@ -42,7 +51,7 @@ impl Undiscounted {
     }
 
     /// The bound on U itself and on the policy's loss, or infinity if none can be proved.
-    pub fn bound(&mut self, operator: &mut impl Operator, iterate: &Iterate, job: &mut Job) -> f64 {
+    pub fn bound(&mut self, operator: &mut impl RowOperator, iterate: &Iterate, job: &mut Job) -> f64 {
         if self.steps.is_empty() {
             // Where every step but the last costs about the same, the values already count the steps.
             let paid = operator.paid(&iterate.policy).fold(Extent::ZERO, Extent::with);
@@ -79,7 +88,7 @@ impl Undiscounted {
     }
 
     /// The bound that the present W proves, or else the pairs that stand in its way.
-    fn bound_by_steps(&self, operator: &impl Operator, iterate: &Iterate) -> Result<f64, Vec<Slow>> {
+    fn bound_by_steps(&self, operator: &impl RowOperator, iterate: &Iterate) -> Result<f64, Vec<Slow>> {
         let (values, steps, extent) = (&iterate.values[..], &self.steps[..], Extent::of(&self.steps));
         let rounding = operator.rounding().of_backup(Extent::of(values).size());
         let relative = operator.rounding().reward_relative + 2.0 * f64::EPSILON;

@@ -2,7 +2,7 @@
 
 use super::certificate::MARGIN;
 use super::job::Job;
-use super::operator::{Iterate, Operator};
+use super::operator::{Iterate, Operator, RowOperator};
 use super::settings::Method;
 use super::solver::Solver;
 use super::tolerance::Tolerance;
@@ -19,7 +19,7 @@ pub(crate) fn value_iteration(solver: &mut Solver<impl Operator>) {
 }
 
 /// Value iteration that uses each new value at once.
-pub(crate) fn gauss_seidel(solver: &mut Solver<impl Operator>) {
+pub(crate) fn gauss_seidel(solver: &mut Solver<impl RowOperator>) {
     while solver.back_up().is_some() {
         solver.iterate.advance();
         solver.back_up_in_place();

@@ -4,6 +4,7 @@ mod auto;
 mod certificate;
 mod criteria;
 mod criterion;
+mod factored;
 mod iterate;
 mod job;
 mod linear;
@@ -22,8 +23,9 @@ mod tolerance;
 #[cfg(test)]
 mod tests;
 
-use self::criteria::solve_under_criterion;
+use self::criteria::solve_listed;
 pub use self::criterion::Criterion;
+use self::factored::solve_unlisted;
 pub use self::job::{Iteration, Status};
 pub use self::outlook::Outlook;
 pub(crate) use self::plain::{MarkovChain, best_pairs};
@@ -58,7 +60,16 @@ pub fn evaluate(model: &Model, policy: &Policy, settings: &SolveSettings) -> Res
 impl Monitor<'_> {
     /// [`solve`], watched. If it is stopped, the solution says so, and its bound is still true.
     pub fn solve(&mut self, model: &Model, settings: &SolveSettings) -> Result<Solution> {
-        solve_under_criterion(model, None, settings, self)
+        self.solve_or_evaluate(model, None, settings)
+    }
+
+    fn solve_or_evaluate(
+        &mut self,
+        model: &Model,
+        given: Option<&Policy>,
+        settings: &SolveSettings,
+    ) -> Result<Solution> {
+        (if model.is_listed() { solve_listed } else { solve_unlisted })(model, given, settings, self)
     }
 
     /// [`evaluate`], watched.
@@ -71,10 +82,7 @@ impl Monitor<'_> {
             (Some(planned), None) if policy.changes_with_time() => invalid!(
                 "the policy depends on the steps left; give a horizon of up to {planned}, or take the policy of one step"
             ),
-            _ => {
-                let policy = policy.in_order_of(model.variables());
-                solve_under_criterion(model, Some((&policy, policy.weights_on(model)?)), settings, self)
-            }
+            _ => self.solve_or_evaluate(model, Some(&policy.on(model)?), settings),
         }
     }
 }

@@ -87,15 +87,9 @@ pub(crate) trait Operator {
     /// The reward of each state's choice, or 0 where it is terminal.
     fn paid(&self, policy: &[u32]) -> impl Iterator<Item = f64>;
 
-    /// Each action of `state`, with its Q under `values` and its expectation of `other`.
-    fn choices(&self, state: usize, values: &[f64], other: &[f64]) -> impl Iterator<Item = Choice>;
-
     /// Computes TU and the greedy policy. A state keeps its action unless another is better by more than rounding, so
     /// ties never cycle.
     fn back_up(&mut self, iterate: &mut Iterate) -> Sweep;
-
-    /// U(s) ← (TU)(s) for each state in turn, so that each sees the new values of those before it.
-    fn back_up_in_place(&self, order: impl Iterator<Item = usize>, iterate: &mut Iterate);
 
     /// Sets the policy π of the next two operators.
     fn follow(&mut self, policy: &[u32]);
@@ -105,6 +99,15 @@ pub(crate) trait Operator {
 
     /// Moves `values` to the solution of U = T_π U.
     fn evaluate(&mut self, values: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor);
+}
+
+/// An operator that can look at one state at a time, and at the graph of a policy.
+pub(crate) trait RowOperator: Operator {
+    /// Each action of `state`, with its Q under `values` and its expectation of `other`.
+    fn choices(&self, state: usize, values: &[f64], other: &[f64]) -> impl Iterator<Item = Choice>;
+
+    /// U(s) ← (TU)(s) for each state in turn, so that each sees the new values of those before it.
+    fn back_up_in_place(&self, order: impl Iterator<Item = usize>, iterate: &mut Iterate);
 
     /// Changes `policy` so that it ends the episode from every state.
     fn make_proper(&self, policy: &mut [u32]);

@@ -27,6 +27,9 @@ pub struct Outlook {
 impl Solution {
     /// What following the policy from the start leads to.
     pub fn outlook(&self, monitor: &mut Monitor) -> Result<Outlook> {
+        if !self.model().is_listed() {
+            return self.listed(monitor)?.outlook(monitor);
+        }
         let model = self.model();
         let mut policy = self.policy().weights_on(model)?;
         let mut start = vec![0.0; model.states().len() + 1];

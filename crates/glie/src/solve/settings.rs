@@ -123,7 +123,13 @@ impl SolveSettings {
             );
         }
         Ok((0..=states)
-            .map(|state| if model.dynamics().is_over(state) { 0.0 } else { model.signed(values[state]) })
+            .map(|state| {
+                if state == states || (model.dynamics().is_over(state) && model.is_terminal(state)) {
+                    0.0
+                } else {
+                    model.signed(values[state])
+                }
+            })
             .collect())
     }
 }

@@ -1,5 +1,7 @@
 //! Values, a policy, and how far they can be from the truth.
 
+use std::borrow::Cow;
+
 use super::criterion::Criterion;
 use super::job::{Iteration, Status};
 use super::settings::SolveSettings;
@@ -7,7 +9,7 @@ use super::stored::Bellman;
 use crate::model::Model;
 use crate::policy::{Entry, Policy};
 use crate::space::Label;
-use crate::support::{Extent, Result};
+use crate::support::{Extent, Monitor, NONE, Result};
 
 /// From `steps_left` steps upward, `state` takes `pair`, until its next change.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +51,20 @@ impl Solution {
         &self.model
     }
 
+    /// The same solution, of the model [with its transitions stored](Model::listed). Whatever goes by pairs needs that.
+    pub fn listed(&self, monitor: &mut Monitor) -> Result<Cow<'_, Self>> {
+        if self.model.is_listed() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut listed = Self { model: self.model.listed(monitor)?, ..self.clone() };
+        let pair = |state: usize, action: u32| listed.model.pair_of(state, action).map_or(NONE, |pair| pair as u32);
+        if let Behaviour::Best { pairs, changes } = &mut listed.behaviour {
+            pairs.iter_mut().enumerate().for_each(|(state, own)| *own = pair(state, *own));
+            changes.iter_mut().for_each(|change| change.pair = pair(change.state as usize, change.pair));
+        }
+        Ok(Cow::Owned(listed))
+    }
+
     /// The settings that were given.
     pub fn settings(&self) -> &SolveSettings {
         &self.settings
@@ -74,7 +90,7 @@ impl Solution {
         Some(self.values[self.model.states().find(&state.into())?])
     }
 
-    /// Q(s,a) by label, if the state allows the action.
+    /// Q(s,a) by label, if the state allows the action and the model is [listed](Self::listed).
     pub fn q_of(&self, state: impl Into<Label>, action: impl Into<Label>) -> Option<f64> {
         let (state, action) = (self.model.states().find(&state.into())?, self.model.actions().find(&action.into())?);
         Some(self.pair_value()((state, self.model.pair_of(state, action as u32)?)))
@@ -164,7 +180,8 @@ impl Solution {
     /// Q as a row-major table of states by actions. An action that a state does not allow is infinitely bad, and a
     /// terminal state has its value throughout.
     pub fn q(&self) -> Result<Vec<f64>> {
-        self.model.spread(&self.pair_values(), self.model.signed(f64::NEG_INFINITY), |state| self.values[state])
+        let listed = self.listed(&mut Monitor::default())?;
+        listed.model.spread(&listed.pair_values(), self.model.signed(f64::NEG_INFINITY), |state| self.values[state])
     }
 
     /// Whether each of [`Model::pairs`] ties for best in its state, as far as the bound can tell.

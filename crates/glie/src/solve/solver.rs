@@ -1,12 +1,12 @@
 //! What every method is written in: the operators as steps on an iterate, and the rule for stopping.
 //!
-//! Without a discount, the model must be one in which some policy ends from every state, and any that does not loses
-//! without limit.
+//! Under the total criterion, the model must be one in which some policy ends from every state, and any that does not
+//! loses without limit.
 
 use super::certificate;
 use super::certificate::Undiscounted;
 use super::job::{Answer, Job, Status};
-use super::operator::{Accuracy, Iterate, Operator, Sweep};
+use super::operator::{Accuracy, Iterate, Operator, RowOperator, Sweep};
 use super::settings::Method;
 use super::tolerance::Tolerance;
 use crate::support::{Extent, NONE};
@@ -22,11 +22,18 @@ pub(crate) struct Solver<'s, 'm, 'w, O> {
     stall: Stall,
     /// About how many steps count: 1 / (1 - γ), or the longest expected episode seen so far.
     horizon: f64,
-    undiscounted: Option<Undiscounted>,
+    total: Option<Total<O>>,
     /// That certificate costs a linear solve, so after a failure it waits for a residual with a smaller span than this.
     retry_below: f64,
-    /// Why it stopped, the constant to add to TU, and the bound.
+    /// Why it stopped, the constant to add to TU or else the gain, and the bound.
     stopped: (Status, f64, f64),
+}
+
+/// What the total criterion needs of an operator that has rows.
+struct Total<O> {
+    certificate: Undiscounted,
+    bound: fn(&mut Undiscounted, &mut O, &Iterate, &mut Job) -> f64,
+    make_proper: fn(&O, &mut [u32]),
 }
 
 /// Notices when rounding keeps the residual from falling.
@@ -45,9 +52,24 @@ impl Stall {
     }
 }
 
-impl<'s, 'm, 'w, O: Operator> Solver<'s, 'm, 'w, O> {
-    /// Starts from U = 0.
+impl<'s, 'm, 'w, O: RowOperator> Solver<'s, 'm, 'w, O> {
+    /// Starts from U = 0. Without a discount, the criterion is the total reward.
     pub fn new(operator: &'s mut O, tolerance: &'s Tolerance, job: &'s mut Job<'m, 'w>) -> Self {
+        let total =
+            Total { certificate: Undiscounted::default(), bound: Undiscounted::bound, make_proper: O::make_proper };
+        Self { total: (operator.discount() == 1.0).then_some(total), ..Self::without_rows(operator, tolerance, job) }
+    }
+
+    /// A Gauss-Seidel sweep in each direction, since nothing says which way the values flow.
+    pub fn back_up_in_place(&mut self) {
+        let states = 0..self.iterate.policy.len();
+        self.operator.back_up_in_place(states.clone().rev().chain(states), &mut self.iterate);
+    }
+}
+
+impl<'s, 'm, 'w, O: Operator> Solver<'s, 'm, 'w, O> {
+    /// Starts from U = 0. Without a discount, the criterion is the average, and all states must have one gain.
+    pub fn without_rows(operator: &'s mut O, tolerance: &'s Tolerance, job: &'s mut Job<'m, 'w>) -> Self {
         let (iterate, discount) = (Iterate::new(operator.myopic_policy()), operator.discount());
         job.tolerance = tolerance.at_first(operator.paid(&iterate.policy));
         Self {
@@ -55,7 +77,7 @@ impl<'s, 'm, 'w, O: Operator> Solver<'s, 'm, 'w, O> {
             rounds: 0,
             stall: Stall { least_span: f64::INFINITY, idle_rounds: 0 },
             horizon: if discount < 1.0 { 1.0 / (1.0 - discount) } else { 1.0 },
-            undiscounted: (discount == 1.0).then(Undiscounted::default),
+            total: None,
             retry_below: f64::INFINITY,
             stopped: (Status::Interrupted, 0.0, f64::INFINITY),
             operator,
@@ -67,36 +89,51 @@ impl<'s, 'm, 'w, O: Operator> Solver<'s, 'm, 'w, O> {
 
     /// Computes TU and the greedy policy π, and bounds their error. Returns nothing once it is time to stop.
     pub fn back_up(&mut self) -> Option<Sweep> {
+        let is_average = self.is_average();
         let Self { operator, iterate, job, .. } = self;
         let sweep = operator.back_up(iterate);
         let (span, is_stalled) = (sweep.residual.span(), self.stall.is_reached(&sweep, self.horizon, self.evaluates));
         let halt = job.count_iteration().or(is_stalled.then_some(Status::RoundingLimit));
         self.rounds += 1;
 
-        let discounted = self.undiscounted.is_none().then(|| certificate::discounted(operator.discount(), &sweep));
-        let (shift, mut bound) = discounted.unwrap_or((0.0, f64::INFINITY));
+        let (shift, mut bound) = match self.total {
+            Some(_) => (0.0, f64::INFINITY),
+            None if is_average => certificate::average(&sweep),
+            None => certificate::discounted(operator.discount(), &sweep),
+        };
         // The tolerance follows the values. That costs much of a sweep, so a method that only sweeps asks seldom.
         if (self.evaluates && self.rounds > 1) || halt.is_some() || bound.min(span * self.horizon) <= job.tolerance {
             let Iterate { backed_up, policy, .. } = &*iterate;
-            let value = |state: usize| if policy[state] == NONE { 0.0 } else { backed_up[state] + shift };
+            let value = |state: usize| {
+                if policy[state] == NONE {
+                    0.0
+                } else if is_average {
+                    shift
+                } else {
+                    backed_up[state] + shift
+                }
+            };
             job.tolerance = self.tolerance.at(operator.paid(policy), value);
         }
-        if let Some(certificate) = &mut self.undiscounted
+        if let Some(Total { certificate, bound: prove, .. }) = &mut self.total
             && (halt.is_some() || (span * self.horizon <= job.tolerance && span < self.retry_below))
         {
-            bound = certificate.bound(*operator, iterate, job);
+            bound = prove(certificate, operator, iterate, job);
             (self.horizon, self.retry_below) = (certificate.horizon(), 0.5 * span);
         }
         job.record(&sweep, bound);
-        let Some(status) = (bound <= job.tolerance).then_some(Status::Converged).or(halt) else { return Some(sweep) };
-        self.stopped = (status, shift, bound);
-        None
+        let status = (bound <= job.tolerance).then_some(Status::Converged).or(halt);
+        self.stopped = (status.unwrap_or(Status::RoundingLimit), shift, bound);
+        status.is_none().then_some(sweep)
     }
 
-    /// A Gauss-Seidel sweep in each direction, since nothing says which way the values flow.
-    pub fn back_up_in_place(&mut self) {
-        let states = 0..self.iterate.policy.len();
-        self.operator.back_up_in_place(states.clone().rev().chain(states), &mut self.iterate);
+    pub fn is_average(&self) -> bool {
+        self.total.is_none() && self.operator.discount() == 1.0
+    }
+
+    /// Under the average criterion, the gain after the last backup.
+    pub fn gain(&self) -> f64 {
+        self.stopped.1
     }
 
     /// U ← (T_π)^k U, or fewer sweeps if the values settle.
@@ -117,8 +154,8 @@ impl<'s, 'm, 'w, O: Operator> Solver<'s, 'm, 'w, O> {
     /// U ← the value of π, to within this residual.
     pub fn evaluate(&mut self, residual: f64) {
         let Self { operator, iterate, job, .. } = self;
-        if operator.discount() == 1.0 {
-            operator.make_proper(&mut iterate.policy);
+        if let Some(total) = &self.total {
+            (total.make_proper)(operator, &mut iterate.policy);
         }
         operator.follow(&iterate.policy);
         let accuracy = if operator.has_endings() { Accuracy::Absolute(residual) } else { Accuracy::Span(residual) };
@@ -139,13 +176,13 @@ impl<'s, 'm, 'w, O: Operator> Solver<'s, 'm, 'w, O> {
 
     /// A residual that is small enough for the tolerance.
     pub fn enough(&self) -> f64 {
-        0.25 * self.job.tolerance / if self.undiscounted.is_none() { self.horizon } else { self.horizon.max(1e3) }
+        0.25 * self.job.tolerance / if self.total.is_none() { self.horizon } else { self.horizon.max(1e3) }
     }
 
-    /// The answer, once [`back_up`](Self::back_up) has said to stop.
+    /// The answer, right after a [`back_up`](Self::back_up).
     pub fn answer(mut self) -> Answer {
         let (status, shift, bound) = self.stopped;
-        if self.undiscounted.is_none() {
+        if self.operator.discount() < 1.0 {
             self.iterate.advance();
             self.shift(shift);
         }

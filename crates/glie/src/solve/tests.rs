@@ -5,7 +5,7 @@ use super::job::{Job, Status};
 use super::methods::{
     gauss_seidel, modified_policy_iteration, policy_iteration, relative_value_iteration, value_iteration,
 };
-use super::operator::{Accuracy, Choice, Iterate, Operator, Rounding, Sweep};
+use super::operator::{Accuracy, Choice, Iterate, Operator, Rounding, RowOperator, Sweep};
 use super::solver::Solver;
 use super::tolerance::Tolerance;
 use crate::support::{Extent, Monitor};
@@ -52,13 +52,6 @@ impl Operator for Corridor {
         policy.iter().map(|&action| ACTIONS[action as usize].0)
     }
 
-    fn choices(&self, cell: usize, values: &[f64], other: &[f64]) -> impl Iterator<Item = Choice> {
-        (0..).zip(ACTIONS).map(move |(number, (reward, moves))| {
-            let expect = |values: &[f64]| (1.0 - moves) * values[cell] + moves * values[cell + 1];
-            Choice { number, q: reward + self.0 * expect(values), expected: expect(other), reward_error: 0.0 }
-        })
-    }
-
     fn back_up(&mut self, Iterate { values, backed_up, policy }: &mut Iterate) -> Sweep {
         let before = policy.clone();
         (0..CELLS).for_each(|cell| (backed_up[cell], policy[cell]) = self.best(cell, values));
@@ -68,10 +61,6 @@ impl Operator for Corridor {
             changed,
             rounding: self.rounding().of_backup(100.0),
         }
-    }
-
-    fn back_up_in_place(&self, order: impl Iterator<Item = usize>, Iterate { values, policy, .. }: &mut Iterate) {
-        order.for_each(|cell| (values[cell], policy[cell]) = self.best(cell, values));
     }
 
     fn follow(&mut self, policy: &[u32]) {
@@ -86,6 +75,19 @@ impl Operator for Corridor {
 
     fn evaluate(&mut self, values: &mut Vec<f64>, _: Accuracy, _: &mut Monitor) {
         Self::sum(self.0, &self.1, |reward| reward, values);
+    }
+}
+
+impl RowOperator for Corridor {
+    fn choices(&self, cell: usize, values: &[f64], other: &[f64]) -> impl Iterator<Item = Choice> {
+        (0..).zip(ACTIONS).map(move |(number, (reward, moves))| {
+            let expect = |values: &[f64]| (1.0 - moves) * values[cell] + moves * values[cell + 1];
+            Choice { number, q: reward + self.0 * expect(values), expected: expect(other), reward_error: 0.0 }
+        })
+    }
+
+    fn back_up_in_place(&self, order: impl Iterator<Item = usize>, Iterate { values, policy, .. }: &mut Iterate) {
+        order.for_each(|cell| (values[cell], policy[cell]) = self.best(cell, values));
     }
 
     fn make_proper(&self, _: &mut [u32]) {}

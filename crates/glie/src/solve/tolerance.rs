@@ -29,8 +29,8 @@ impl Tolerance {
         Self { absolute: DEFAULT_TOLERANCE, relative: Some(RELATIVE_TOLERANCE), start: model.start().into_owned() }
     }
 
-    /// The size of the smallest value that matters: that of the start, or of a state in which the policy is `paid`. Unlike
-    /// the largest value, it takes no notice of a penalty that is avoided.
+    /// The size of the smallest value that matters: that of the start, or of a state in which the policy is `paid`.
+    /// Unlike the largest value, it takes no notice of a penalty that is avoided.
     fn scale(&self, paid: impl Iterator<Item = f64>, value: impl Fn(usize) -> f64) -> f64 {
         let at_start =
             self.start.iter().map(|&(state, chance)| chance * value(state as usize).abs()).reduce(|a, b| a + b);

@@ -4,17 +4,21 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet, HashSetExt};
 
+use super::combinations::Combinations;
 use super::label::Label;
+use super::product::Product;
 use super::spelling::{spelling, unrounded};
-use super::variables::VariableKind;
+use super::variable::Variable;
+use super::variable_kinds::VariableKind;
 use crate::support::{Error, Result, invalid};
 
 /// Labels in a fixed order, which whoever collects them must keep distinct. Cloning shares them.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
     pub(super) len: usize,
-    /// Absent when the labels are 0 to `len - 1`, which then take no memory.
+    /// With neither of these, the labels are 0 to `len - 1`, which then take no memory.
     pub(super) listed: Option<Arc<Listed>>,
+    pub(super) combinations: Option<Arc<Combinations>>,
 }
 
 #[derive(Debug, Default)]
@@ -29,7 +33,37 @@ pub(super) struct Listed {
 impl Labels {
     /// The labels 0 to `len - 1`.
     pub fn range(len: usize) -> Self {
-        Self { len, listed: None }
+        Self { len, ..Self::default() }
+    }
+
+    /// The states of `product` that have these keys, or else all of them.
+    pub(crate) fn combined(product: &Product, keys: Option<Vec<u128>>) -> Self {
+        let len = keys.as_ref().map_or(product.size() as usize, Vec::len);
+        Self { len, listed: None, combinations: Some(Combinations::new(product, keys).into()) }
+    }
+
+    pub(crate) fn combinations(&self) -> Option<&Combinations> {
+        self.combinations.as_deref()
+    }
+
+    /// If the labels are combinations of variables: each variable, with a function from a label's index to its code.
+    pub fn variables(&self) -> impl Iterator<Item = (&Variable, impl Fn(usize) -> i64)> {
+        self.combinations().into_iter().flat_map(|states| {
+            let variables = states.product.variables();
+            variables.iter().enumerate().map(move |(index, variable)| {
+                let stride: u128 = variables[index + 1..].iter().map(|later| u128::from(later.size())).product();
+                let (first, size, is_small) =
+                    (variable.codes().start, variable.size(), states.product.size() <= u32::MAX.into());
+                let code = move |state: usize| {
+                    first
+                        + match is_small {
+                            true => (states.key(state) as u32 / stride as u32 % size as u32).into(),
+                            false => (states.key(state) / stride % u128::from(size)) as i64,
+                        }
+                };
+                (variable, code)
+            })
+        })
     }
 
     /// How many labels there are.
@@ -44,12 +78,16 @@ impl Labels {
 
     /// Whether the labels are 0 to `len - 1` in order.
     pub fn is_range(&self) -> bool {
-        self.listed.is_none()
+        self.listed.is_none() && self.combinations.is_none()
     }
 
     /// The label at `index`.
     pub fn get(&self, index: usize) -> Label {
-        self.listed.as_ref().map_or_else(|| index.into(), |listed| listed.labels[index].clone())
+        match (&self.listed, self.combinations()) {
+            (Some(listed), _) => listed.labels[index].clone(),
+            (_, Some(states)) => states.product.label(&states.product.codes_of(states.key(index))),
+            _ => index.into(),
+        }
     }
 
     /// The labels in order.
@@ -59,6 +97,9 @@ impl Labels {
 
     /// The index of `label`, or else of the one label that is written the same way, such as `3` for `"3"`.
     pub fn find(&self, label: &Label) -> Option<usize> {
+        if let Some(states) = self.combinations() {
+            return states.place(states.product.key(&states.product.codes(label)?));
+        }
         let Some(listed) = &self.listed else {
             let whole = if let Label::Int(whole) = label { *whole } else { spelling(label).parse().ok()? };
             return usize::try_from(whole).ok().filter(|&index| index < self.len);
@@ -81,6 +122,9 @@ impl Labels {
 
     /// The kind of each variable, over the states that have `count` of them. There are none if no state has.
     pub fn kinds(&self, count: usize) -> Vec<VariableKind> {
+        if let Some(states) = self.combinations().filter(|states| states.product.variables().len() == count) {
+            return states.product.variables().iter().map(Variable::kind).collect();
+        }
         let states = self.iter().take(if self.is_range() { 1 } else { self.len });
         let own =
             |state: Label| (state.parts().len() == count).then(|| state.parts().iter().map(VariableKind::of).collect());
@@ -89,6 +133,9 @@ impl Labels {
 
     /// Whether `label` has as many variables as all of these, and numbers where they all have those.
     pub(crate) fn could_hold(&self, label: &Label) -> bool {
+        if let Some(states) = self.combinations() {
+            return label.parts().len() == states.product.variables().len();
+        }
         let widen = |all: Option<Vec<VariableKind>>, own: Option<Vec<VariableKind>>| {
             let (all, own) = all.zip(own).filter(|(all, own)| all.len() == own.len())?;
             Some(widest(all, own))
@@ -140,8 +187,13 @@ impl PartialEq for Labels {
     fn eq(&self, other: &Self) -> bool {
         match (&self.listed, &other.listed) {
             (Some(mine), Some(theirs)) => Arc::ptr_eq(mine, theirs) || mine.labels == theirs.labels,
-            (None, None) => self.len == other.len,
-            _ => false,
+            _ if self.len != other.len || self.is_range() != other.is_range() => false,
+            _ if let Some((mine, theirs)) = self.combinations().zip(other.combinations())
+                && mine.product == theirs.product =>
+            {
+                mine.keys == theirs.keys
+            }
+            _ => self.is_range() || self.iter().eq(other.iter()),
         }
     }
 }
@@ -152,7 +204,7 @@ impl<L: Into<Label>> FromIterator<L> for Labels {
         if labels.iter().zip(0..).all(|(label, index)| *label == Label::Int(index)) {
             return Self::range(labels.len());
         }
-        Self { len: labels.len(), listed: Some(Arc::new(Listed { labels, ..Listed::default() })) }
+        Self { len: labels.len(), listed: Some(Arc::new(Listed { labels, ..Listed::default() })), combinations: None }
     }
 }
 

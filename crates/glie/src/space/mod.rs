@@ -1,14 +1,17 @@
 //! States, actions and observations.
 
 mod bins;
+mod combinations;
 mod label;
 mod labels;
 mod observation;
+mod product;
 mod saved;
 mod spelling;
 pub mod typing;
 pub mod typos;
-mod variables;
+mod variable;
+mod variable_kinds;
 
 pub use self::bins::{BinSettings, Bins, Cut};
 pub(crate) use self::bins::{ensure_width, range_of};
@@ -16,7 +19,9 @@ pub use self::label::Label;
 pub use self::labels::Labels;
 pub(crate) use self::labels::{Interner, State, distinct, named_state};
 pub use self::observation::{Observation, Point};
+pub use self::product::Product;
 pub(crate) use self::typing::{renumber, settle};
 pub(crate) use self::typos::folded;
-pub use self::variables::VariableKind;
-pub(crate) use self::variables::reordering;
+pub use self::variable::Variable;
+pub use self::variable_kinds::VariableKind;
+pub(crate) use self::variable_kinds::reordering;

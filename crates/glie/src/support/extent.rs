@@ -61,6 +61,10 @@ impl Extent {
         self.high - self.low
     }
 
+    pub fn middle(self) -> f64 {
+        0.5 * (self.low + self.high)
+    }
+
     /// The largest absolute value.
     pub fn size(self) -> f64 {
         self.high.max(-self.low).max(0.0)

@@ -16,6 +16,13 @@ pub const TRIALS: usize = 1_000_000;
 /// States listed from a function, unless `max_states` says otherwise.
 pub const LISTED_STATES: usize = 2_000_000;
 
+/// Whole numbers in a program, either side of 0. Floats hold all of them exactly.
+pub const WHOLE: u64 = 1 << 52;
+/// The outcomes of one draw, in a program that is solved.
+pub const DRAW: u64 = 1 << 24;
+/// Larger rewards could overflow once they are summed over a long run.
+pub const REWARD: f64 = 1e150;
+
 /// Refuses work that needs more memory than the machine has free, naming the size and the way out.
 pub fn ensure_fits(bytes: f64, what: &str, way_out: &str) -> Result<()> {
     // Asking the system costs more than a small job does.

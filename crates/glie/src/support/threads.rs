@@ -33,10 +33,15 @@ pub fn parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 /// Has `fill` set each part of `out`, given the index of its first item. `size` is the work, in transitions.
 pub fn fill<T: Send>(out: &mut [T], size: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
-    if size < PARALLEL_TRANSITIONS {
+    fill_in_blocks(out, 1, size, fill);
+}
+
+/// As [`fill`], with parts that are whole blocks of so many items.
+pub(crate) fn fill_in_blocks<T: Send>(out: &mut [T], block: usize, size: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
+    if size < PARALLEL_TRANSITIONS || out.is_empty() {
         return fill(0, out);
     }
-    let share = (out.len() * (PARALLEL_TRANSITIONS / 8)).div_ceil(size);
+    let share = (out.len() * (PARALLEL_TRANSITIONS / 8)).div_ceil(size).next_multiple_of(block);
     parallel(|| out.par_chunks_mut(share).enumerate().for_each(|(part, out)| fill(part * share, out)));
 }
 

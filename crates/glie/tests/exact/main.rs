@@ -223,8 +223,8 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(120))]
 
-    /// 7 copies make rows whose actions are eliminated, 20 rows for SIMD, 40 rows that are read in place, and 200 enough
-    /// transitions for threads. Even shares make duplicate rows.
+    /// 7 copies make rows whose actions are eliminated, 20 rows for SIMD, 40 rows that are read in place, and 200
+    /// enough transitions for threads. Even shares make duplicate rows.
     #[test]
     fn long_rows(
         small in prop_oneof![small_models(MOSTLY_FREE), costs_or_wild()],

@@ -160,8 +160,8 @@ impl Counter {
         Ok(())
     }
 
-    /// Counts the rows from `first` that simply carry on the episode of the row before, as most do, and returns where they
-    /// end. It does what [`add_row`](Self::add_row) would, several times as fast.
+    /// Counts the rows from `first` that simply carry on the episode of the row before, as most do, and returns where
+    /// they end. It does what [`add_row`](Self::add_row) would, several times as fast.
     #[inline(always)]
     fn add_run(&mut self, rows: &LogRows, first: usize, carry_on: &[bool]) -> usize {
         let Some(previous) = self.previous.as_mut().filter(|row| !row.is_last && !row.is_closing) else {

@@ -58,8 +58,8 @@ struct Optimism {
     /// The size of the exploration bonus. It is small in a deterministic world, and grows slowly without limit, so
     /// that every pair is tried for ever but a vanishing share of the time.
     bonus_scale: f64,
-    /// The recent share of steps that tried something new. Ending an episode is worth that share of V max, since the next
-    /// one may begin somewhere less known.
+    /// The recent share of steps that tried something new. Ending an episode is worth that share of V max, since the
+    /// next one may begin somewhere less known.
     novelty: f64,
     highest: f64,
     per_range: f64,

@@ -89,7 +89,8 @@ impl TabularQ {
     }
 
     /// As [`choose`](Self::choose), but UCB and Boltzmann also act at random with the chance n(s)^(-1/3). An on-policy
-    /// return goes stale as the policy improves, so every action must go on being tried (Sutton and Barto, section 5.4).
+    /// return goes stale as the policy improves, so every action must go on being tried (Sutton and Barto, section
+    /// 5.4).
     #[inline(always)]
     pub fn choose_softly(&mut self, state: State, rng: &mut Rng) -> usize {
         let (action, row) = (self.choose(state, rng), self.table.row(state));

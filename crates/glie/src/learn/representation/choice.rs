@@ -10,7 +10,7 @@ use crate::learn::parts::Metrics;
 use crate::learn::results::Learned;
 use crate::learn::settings::Resolved;
 use crate::learn::trainer::Trainee;
-use crate::model::Model;
+use crate::model::{Model, signed};
 use crate::policy::Policy;
 use crate::space::Labels;
 use crate::support::{Result, Rng};
@@ -37,15 +37,22 @@ impl Representation {
     }
 
     /// What it has learned. A table's states are in the order of `states`, if those are all that it met.
-    pub fn learned(&self, actions: &Labels, states: Option<&Labels>, with_model: bool) -> Result<Learned> {
-        Ok(match self {
+    pub fn learned(
+        &self,
+        actions: &Labels,
+        states: Option<&Labels>,
+        with_model: bool,
+        is_cost: bool,
+    ) -> Result<Learned> {
+        let learned = match self {
             Self::WarmingUp(_) => Learned::only(Policy::new(Labels::default(), actions.clone(), &[])?, f64::NAN),
-            Self::Table(indexer) => indexer.learned(actions, states, with_model)?,
+            Self::Table(indexer) => indexer.learned(actions, states, with_model, is_cost)?,
             Self::Tiles(agent) => Learned::only(
                 Policy::greedy(QFunction::Tiles(agent.function.clone()), actions.clone()),
-                agent.start_value()?,
+                signed(is_cost, agent.start_value()?),
             ),
-        })
+        };
+        Ok(Learned { is_cost, ..learned })
     }
 }
 
@@ -68,7 +75,7 @@ impl Trainee for Representation {
 
     fn learned_on(&self, model: &Model) -> Result<Option<Learned>> {
         let Self::Table(indexer) = self else { return Ok(None) };
-        let learned = indexer.learned(model.actions(), Some(model.states()), false)?;
+        let learned = indexer.learned(model.actions(), Some(model.states()), false, false)?;
         Ok(Some(learned).filter(|learned| learned.policy.states() == model.states()))
     }
 }

@@ -63,7 +63,13 @@ impl StateIndexer {
     }
 
     /// States are in the order of `all_states`, or else sorted.
-    pub fn learned(&self, actions: &Labels, all_states: Option<&Labels>, with_model: bool) -> Result<Learned> {
+    pub fn learned(
+        &self,
+        actions: &Labels,
+        all_states: Option<&Labels>,
+        with_model: bool,
+        is_cost: bool,
+    ) -> Result<Learned> {
         let places_in = |states: &Labels| {
             self.states.iter().map(|state| Some(states.find(state)? as u32)).collect::<Option<Vec<_>>>()
         };
@@ -81,14 +87,8 @@ impl StateIndexer {
         let began = places.iter().zip(&self.starts).filter(|(_, count)| **count > 0);
         let start: Vec<_> = began.map(|(&place, &count)| (place, count as f64 / episodes as f64)).collect();
         let (place, action_of) = (|state: State| places[state], |state, action| self.action_of(state, action));
-        let naming = Naming {
-            states,
-            actions: actions.clone(),
-            place: &place,
-            action_of: &action_of,
-            start: &start,
-            is_cost: false,
-        };
+        let naming =
+            Naming { states, actions: actions.clone(), place: &place, action_of: &action_of, start: &start, is_cost };
         let mut learned = Learned::new(&self.agent, &naming, with_model)?;
         if let Some(bins) = &self.bins {
             learned.policy = learned.policy.with_bins(bins.clone());

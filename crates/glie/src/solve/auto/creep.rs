@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::model::Dynamics;
-use crate::solve::operator::{Operator, Sweep};
+use crate::solve::operator::{RowOperator, Sweep};
 use crate::solve::solver::Solver;
 
 /// With more transitions than this for each state, a sweep in place costs more than the rounds that it saves.
@@ -34,7 +34,7 @@ impl Creep {
 
 /// Unlike a backup, a sweep in place is misled by a constant in the values, and an evaluation leaves that open where
 /// nothing ends. So it starts from MacQueen's lower bound, from which it can only improve.
-pub(super) fn sweep_from_below(solver: &mut Solver<impl Operator>, last: &Sweep) {
+pub(super) fn sweep_from_below(solver: &mut Solver<impl RowOperator>, last: &Sweep) {
     if !solver.operator.has_endings() {
         let discount = solver.operator.discount();
         solver.shift(discount * last.residual.low / (1.0 - discount));

@@ -6,7 +6,7 @@ use crate::solve::operator::Sweep;
 const LENIENT_ROUNDS: usize = 30;
 
 #[derive(Default)]
-pub(super) struct Inexact {
+pub(crate) struct Inexact {
     rounds: usize,
     /// The last and the least span of the residual.
     spans: Option<(f64, f64)>,

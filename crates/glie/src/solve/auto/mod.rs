@@ -1,5 +1,5 @@
-//! The automatic method: policy iteration, with heuristics that only save work. The certificate decides when to stop, so
-//! none of them can make an answer wrong.
+//! The automatic method: policy iteration, with heuristics that only save work. The certificate decides when to stop,
+//! so none of them can make an answer wrong.
 
 mod creep;
 mod inexact;
@@ -7,7 +7,7 @@ mod ordered_gauss_seidel;
 mod structure;
 
 use self::creep::{Creep, sweep_from_below};
-use self::inexact::Inexact;
+pub(super) use self::inexact::Inexact;
 use self::structure::head_start;
 use crate::solve::solver::Solver;
 use crate::solve::stored::StoredOperator;

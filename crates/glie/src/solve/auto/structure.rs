@@ -4,8 +4,8 @@ use super::ordered_gauss_seidel::OrderedGaussSeidel;
 use crate::solve::solver::Solver;
 use crate::solve::stored::{Bellman, StoredOperator, graph};
 
-/// Solves an acyclic model in one pass. In a model with a goal, it sweeps outward from there, and returns the means to do
-/// so again if that would pay.
+/// Solves an acyclic model in one pass. In a model with a goal, it sweeps outward from there, and returns the means to
+/// do so again if that would pay.
 pub(super) fn head_start<'a>(solver: &mut Solver<StoredOperator<'a>>) -> Option<OrderedGaussSeidel<'a>> {
     let bellman @ Bellman { dynamics, .. } = solver.operator.bellman;
     if let Some(order) = graph::acyclic_order(dynamics) {

@@ -43,8 +43,8 @@ impl Claim<'_> {
         earnings
     }
 
-    /// The earnings under a bias that shares each state's residual, and its rounding times `lean`, among all the steps of
-    /// the long run. A state that is seldom or never visited then cannot set the bound.
+    /// The earnings under a bias that shares each state's residual, and its rounding times `lean`, among all the steps
+    /// of the long run. A state that is seldom or never visited then cannot set the bound.
     fn levelled(&self, earnings: &[Extent], lean: f64, long_run: &mut LongRun, job: &mut Job) -> Vec<Extent> {
         let residual = |(&pair, gain): (&u32, &f64)| match pair {
             NONE => 0.0,

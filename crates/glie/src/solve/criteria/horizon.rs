@@ -3,7 +3,7 @@
 use crate::policy::Weights;
 use crate::solve::certificate::MARGIN;
 use crate::solve::job::{Answer, Job, Status};
-use crate::solve::operator::{Choice, Iterate, Operator, Sweep};
+use crate::solve::operator::{Choice, Iterate, Operator, RowOperator, Sweep};
 use crate::solve::solution::Change;
 use crate::solve::stored::{Bellman, StoredOperator};
 use crate::solve::tolerance::Tolerance;
@@ -18,7 +18,7 @@ pub(crate) struct Induction {
 
 /// Evaluates the policy that is `given`, or else finds the best one.
 pub(crate) fn solve(
-    operator: &mut impl Operator,
+    operator: &mut impl RowOperator,
     horizon: u64,
     final_values: Vec<f64>,
     given: Option<Weights>,
@@ -26,7 +26,7 @@ pub(crate) fn solve(
     job: &mut Job,
 ) -> Result<Induction> {
     let chain = given.as_ref().map(Weights::chain);
-    let mut induction = induct(operator, horizon, final_values.clone(), given.clone(), None, job)?;
+    let mut induction = induct(operator, horizon, final_values.clone(), given.clone(), None, back_up, job)?;
     let wanted = |operator: &_, tolerance: &Tolerance, answer: &Answer| match &chain {
         Some(chain) => tolerance.at(Bellman::new(chain, 1.0).paid(&answer.policy), |state| answer.values[state]),
         None => tolerance.at(Operator::paid(operator, &answer.policy), |state| answer.values[state]),
@@ -37,21 +37,48 @@ pub(crate) fn solve(
     if induction.answer.bound.is_finite() && induction.answer.bound > wanted(&*operator, &digits, &induction.answer) {
         (job.iterations, job.trace) = (0, Vec::new());
         let errors = Some(vec![0.0; final_values.len()]);
-        induction = induct(operator, horizon, final_values, given, errors, job)?;
+        induction = induct(operator, horizon, final_values, given, errors, back_up, job)?;
     }
-    let answer = &mut induction.answer;
-    answer.tolerance = wanted(&*operator, tolerance, answer);
-    answer.status = match answer.bound {
-        f64::INFINITY => Status::Interrupted,
-        bound if bound <= answer.tolerance => Status::Converged,
-        _ => Status::RoundingLimit,
-    };
-    Ok(induction)
+    let wanted = wanted(&*operator, tolerance, &induction.answer);
+    Ok(induction.held_to(wanted))
 }
 
-/// A backup that also carries forward, in `errors` if it is given them, how far each value can be from the optimum and from what the policy
-/// earns. Says whether those errors have stopped growing.
-fn back_up(operator: &mut impl Operator, iterate: &mut Iterate, errors: Option<&mut [f64]>) -> (Sweep, bool) {
+/// As [`solve`], for an operator that has no rows from which to bound each state.
+pub(crate) fn solve_with_one_bound(
+    operator: &mut impl Operator,
+    horizon: u64,
+    final_values: Vec<f64>,
+    tolerance: &Tolerance,
+    job: &mut Job,
+) -> Result<Induction> {
+    let induction = induct(
+        operator,
+        horizon,
+        final_values,
+        None,
+        None,
+        |operator, iterate, _| (operator.back_up(iterate), true),
+        job,
+    )?;
+    let wanted = tolerance.at(operator.paid(&induction.answer.policy), |state| induction.answer.values[state]);
+    Ok(induction.held_to(wanted))
+}
+
+impl Induction {
+    fn held_to(mut self, tolerance: f64) -> Self {
+        self.answer.tolerance = tolerance;
+        self.answer.status = match self.answer.bound {
+            f64::INFINITY => Status::Interrupted,
+            bound if bound <= tolerance => Status::Converged,
+            _ => Status::RoundingLimit,
+        };
+        self
+    }
+}
+
+/// A backup that also carries forward, in `errors` if it is given them, how far each value can be from the optimum and
+/// from what the policy earns. Says whether those errors have stopped growing.
+fn back_up(operator: &mut impl RowOperator, iterate: &mut Iterate, errors: Option<&mut [f64]>) -> (Sweep, bool) {
     let Some(errors) = errors else { return (operator.back_up(iterate), true) };
     let (Iterate { values, backed_up, policy }, row_error) = (iterate, operator.rounding().row);
     let carried: Vec<_> =
@@ -77,12 +104,13 @@ fn back_up(operator: &mut impl Operator, iterate: &mut Iterate, errors: Option<&
 }
 
 /// Backward induction, with one bound for all states, or with one for each if it is given their `errors`.
-fn induct(
-    operator: &mut impl Operator,
+fn induct<O: Operator>(
+    operator: &mut O,
     horizon: u64,
     final_values: Vec<f64>,
     mut given: Option<Weights>,
     mut errors: Option<Vec<f64>>,
+    step: impl Fn(&mut O, &mut Iterate, Option<&mut [f64]>) -> (Sweep, bool),
     job: &mut Job,
 ) -> Result<Induction> {
     let mut iterate = Iterate { values: final_values, ..Iterate::new(operator.myopic_policy()) };
@@ -103,7 +131,7 @@ fn induct(
                 iterate.policy = following.myopic_policy();
                 back_up(following, &mut iterate, errors.as_deref_mut())
             }
-            _ => back_up(operator, &mut iterate, errors.as_deref_mut()),
+            _ => step(operator, &mut iterate, errors.as_deref_mut()),
         };
         iterate.advance();
         if given.is_none() && (steps_left == 1 || sweep.changed > 0) {

@@ -20,9 +20,9 @@ use crate::solve::tolerance::{DEFAULT_TOLERANCE, Tolerance};
 use crate::support::{Monitor, Result, reachable};
 
 /// Evaluates the policy that is given, or else finds the best one.
-pub(super) fn solve_under_criterion(
+pub(super) fn solve_listed(
     model: &Model,
-    given: Option<(&Policy, Weights)>,
+    policy: Option<&Policy>,
     settings: &SolveSettings,
     monitor: &mut Monitor,
 ) -> Result<Solution> {
@@ -32,7 +32,7 @@ pub(super) fn solve_under_criterion(
     job.method = settings.method;
     job.max_iterations = settings.max_iterations.unwrap_or(job.max_iterations);
 
-    let (policy, weights) = given.unzip();
+    let weights = policy.map(|policy| policy.weights_on(model)).transpose()?;
     let chain = weights.as_ref().filter(|_| criterion.horizon().is_none()).map(Weights::chain);
     let dynamics = chain.as_ref().unwrap_or(model.dynamics());
     let bellman = Bellman::new(dynamics, criterion.discount());

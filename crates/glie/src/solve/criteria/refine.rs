@@ -206,8 +206,8 @@ impl<'a, 'j, 'm, 'w> Refiner<'a, 'j, 'm, 'w> {
     }
 
     /// Without a discount, the best policy may wait longer than the age of the universe for a gain in the twentieth
-    /// digit. A small cost on each step rules such policies out. Returns the best policy for each of a falling series of
-    /// costs, the quickest first, and leaves `best` at the last.
+    /// digit. A small cost on each step rules such policies out. Returns the best policy for each of a falling series
+    /// of costs, the quickest first, and leaves `best` at the last.
     fn lower_step_costs(&mut self, best: &mut Candidate, size: f64) -> Result<Vec<Candidate>, Status> {
         let (bellman, first_cost) = (self.bellman, DEFAULT_TOLERANCE * size);
         let charged = |cost: &dyn Fn(usize) -> f64| -> Vec<_> {

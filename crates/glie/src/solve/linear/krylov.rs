@@ -6,15 +6,40 @@ use crate::support::{Extent, Monitor, dot, vectorised};
 /// The fall in the residual that earns more iterations.
 const GAIN: f64 = 30.0;
 
+/// The matrix γP.
+pub(crate) trait System {
+    fn states(&self) -> usize;
+
+    /// The residual that rounding alone leaves in `x`.
+    fn noise(&self, x: &[f64]) -> f64;
+
+    /// Sets `out` to `base + sign * γ P x`.
+    fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]);
+}
+
+impl System for Chain<'_> {
+    fn states(&self) -> usize {
+        Chain::states(self)
+    }
+
+    fn noise(&self, x: &[f64]) -> f64 {
+        Chain::noise(self, x)
+    }
+
+    fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]) {
+        Chain::apply(self, base, sign, x, out);
+    }
+}
+
 /// The vectors of the method, kept between solves because fresh memory is dear.
 #[derive(Default)]
-pub(super) struct Krylov {
+pub(crate) struct Krylov {
     vectors: [Vec<f64>; 7],
 }
 
 /// A rough way to solve, from a right-hand side to its solution, and how many iterations it may take for each
 /// [`GAIN`].
-pub(super) struct Attempt<'a> {
+pub(crate) struct Attempt<'a> {
     pub precondition: &'a mut dyn FnMut(&[f64], &mut [f64]),
     pub patience: usize,
 }
@@ -25,7 +50,7 @@ impl Krylov {
     /// `x` never ends up worse than it began.
     pub fn solve(
         &mut self,
-        chain: &Chain,
+        chain: &impl System,
         b: &[f64],
         x: &mut [f64],
         wanted: f64,

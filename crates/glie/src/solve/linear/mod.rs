@@ -11,7 +11,7 @@ mod order;
 
 use self::chain::Chain;
 use self::elimination::{Budget, Factors};
-use self::krylov::{Attempt, Krylov};
+pub(super) use self::krylov::{Attempt, Krylov, System};
 use self::order::Order;
 use crate::model::Dynamics;
 use crate::solve::operator::Accuracy;

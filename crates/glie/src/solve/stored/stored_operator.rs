@@ -10,7 +10,7 @@ use super::duplicate_rows::DuplicateRows;
 use super::graph::Graph;
 use super::sweep::Share;
 use crate::solve::linear::Evaluator;
-use crate::solve::operator::{Accuracy, Choice, Iterate, Operator, Rounding, Sweep};
+use crate::solve::operator::{Accuracy, Choice, Iterate, Operator, Rounding, RowOperator, Sweep};
 use crate::support::{Extent, Monitor, NONE};
 
 /// Shorter rows cost less to compute than to avoid.
@@ -87,18 +87,6 @@ impl Operator for StoredOperator<'_> {
     }
 
     #[inline(always)]
-    fn choices(&self, state: usize, values: &[f64], other: &[f64]) -> impl Iterator<Item = Choice> {
-        self.bellman.dynamics.pairs(state).map(
-            #[inline(always)]
-            |pair| Choice {
-                number: pair as u32,
-                q: self.bellman.q(pair, values),
-                expected: self.bellman.expect(pair, other),
-                reward_error: self.bellman.error_of_reward(pair),
-            },
-        )
-    }
-
     fn back_up(&mut self, Iterate { values, backed_up, policy }: &mut Iterate) -> Sweep {
         let (bellman, states, size) = (self.bellman, policy.len(), Extent::of(values).size());
         let slack = 0.5 * bellman.rounding().of_backup(size);
@@ -130,10 +118,6 @@ impl Operator for StoredOperator<'_> {
         Sweep { residual, changed, rounding: bellman.rounding().of_backup(size + residual.size()) + slack }
     }
 
-    fn back_up_in_place(&self, order: impl Iterator<Item = usize>, iterate: &mut Iterate) {
-        self.bellman.sweep_in_place(order, iterate);
-    }
-
     fn follow(&mut self, policy: &[u32]) {
         self.followed
             .get_or_insert_with(|| Evaluator::new(self.bellman.dynamics, self.bellman.discount))
@@ -148,6 +132,24 @@ impl Operator for StoredOperator<'_> {
 
     fn evaluate(&mut self, values: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor) {
         self.followed.as_mut().expect("a policy is followed").solve(&self.paid, values, accuracy, monitor);
+    }
+}
+
+impl RowOperator for StoredOperator<'_> {
+    fn choices(&self, state: usize, values: &[f64], other: &[f64]) -> impl Iterator<Item = Choice> {
+        self.bellman.dynamics.pairs(state).map(
+            #[inline(always)]
+            |pair| Choice {
+                number: pair as u32,
+                q: self.bellman.q(pair, values),
+                expected: self.bellman.expect(pair, other),
+                reward_error: self.bellman.error_of_reward(pair),
+            },
+        )
+    }
+
+    fn back_up_in_place(&self, order: impl Iterator<Item = usize>, iterate: &mut Iterate) {
+        self.bellman.sweep_in_place(order, iterate);
     }
 
     fn make_proper(&self, policy: &mut [u32]) {
