@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, command
+from stepping import defined
 
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,7 +30,7 @@ def test_the_examples_run(page):
             assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, clear_globs=False).failed == 0
             names = example.globs
         elif language == "python":
-            exec(code, names)
+            names = defined(code, **names)
         elif language == "console":
             for example in ("\n" + code).split("\n$ glie ")[1:]:
                 typed, *shown = example.splitlines()

@@ -86,7 +86,7 @@ def test_no_python_files_import_each_other_in_a_circle():
         found = re.findall(r"^\s*from \.(\w*) import (.*)", file.read_text(), re.MULTILINE)
         return {file.with_stem(name) for module, names in found for name in re.findall(r"\w+", module or names)}
 
-    assert circle({file: used(file) for file in (ROOT / "python" / "glie").glob("*.py")}) is None
+    assert circle({file: used(file) for file in (ROOT / "python" / "glie").rglob("*.py")}) is None
 
 
 def test_the_methods_and_the_certificates_know_nothing_of_stored_rows():

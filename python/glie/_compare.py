@@ -6,7 +6,7 @@ import functools
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from . import _glie, _spaces, _toy_text
 from ._calls import Path, keywords, thread_cap, unless_raised
@@ -71,10 +71,11 @@ def compare(
         name = problem.name
     folder = None
     if output is not None:
-        folder = output, problem.identity() if isinstance(problem, Factory) else _glie.identity(problem._native)
+        known = problem if isinstance(problem, Factory) else getattr(problem, "_stepped", None)
+        folder = output, known.identity() if known else _glie.identity(cast(Model, problem)._subject)
 
     with Pool(problem, executor, thread_cap(threads)) as pool:
-        runner = pool if executor is not None or isinstance(problem, Factory) else problem._native
+        runner = pool if executor is not None or isinstance(problem, Factory) else problem._subject
         native, raised = design.run(runner, name, folder, thread_cap(threads))
     study = unless_raised(Study(native, Naming()), raised)
     if study.failed:

@@ -103,6 +103,8 @@ class Codec:
 
     def decode(self, label: Any) -> Any:
         """The value that `label` stands for."""
+        if self.opaque and type(label) is tuple and label not in self.originals:
+            return tuple(map(self.decode, label))
         return self.originals.get(label, label)
 
     def shaped(self, label: Any) -> Any:

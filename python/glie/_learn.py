@@ -8,6 +8,7 @@ from . import _glie
 from ._calls import Path, keywords, plain, thread_cap, unless_raised
 from ._labels import Naming
 from ._live import as_live
+from ._model import Model
 from ._options import native_settings
 from ._policy import as_native
 from ._problems import as_subject
@@ -39,9 +40,11 @@ def learn(
 
 @keywords("rollouts")
 def rollouts(env: Any, policy: Any, discount: float | None = None, **settings: Any) -> Rollouts:
-    """Try a policy in an environment, and give its return with a 95% interval."""
+    """Try a policy in an environment or the model of a step function, and give its return with a 95% interval."""
     live, given = as_live(env, settings.get("episode_limit")), plain({"discount": discount, **settings})
-    return Rollouts(_glie.rollouts(live, as_native(policy, Naming()), given), Naming())
+    model = env if isinstance(env, Model) else None
+    naming = Naming() if model is None else model._naming
+    return Rollouts(_glie.rollouts(live, as_native(policy, naming, model), given), naming)
 
 
 @overload

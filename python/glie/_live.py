@@ -14,7 +14,7 @@ class Simulator:
     """A built-in problem with continuous observations. It runs natively, and is given to `learn` or `rollouts`."""
 
     def __init__(self, native: _glie.Simulator) -> None:
-        self._native = native
+        self._native = self._subject = native
 
     @property
     def name(self) -> str:
@@ -43,6 +43,8 @@ def as_live(given: Any, episode_limit: Any = None) -> _glie.Gymnasium | _glie.Si
         given = _spaces.make(str(given)) if _spaces.is_id(given) else _glie.problem(given)
     if _spaces.is_environment(given):
         return _spaces.adapt(given, episode_limit)
+    if stepped := getattr(given, "_stepped", None):
+        return cast(_glie.Simulator, stepped.native.simulator())
     native = getattr(given, "_native", given)
     if isinstance(native, _glie.Simulator):
         return native

@@ -17,6 +17,7 @@ from ._labels import Naming, by_name, holds_object
 from ._live import as_live
 from ._options import native_settings
 from ._sources import Columns, Decimal
+from ._steps import Stepped
 from ._table import Table
 
 
@@ -45,13 +46,49 @@ def listed(rules: Functions | _glie.NativeRules, max_states: int | None) -> _gli
 class Model:
     """A finite Markov decision process, validated once and never changed. Make one with a `from_` method."""
 
-    def __init__(self, native: _glie.Model, naming: Naming | None = None) -> None:
-        if not isinstance(native, _glie.Model):
-            raise InputError(
-                "make a model with Model.from_table, from_arrays, from_pairs, from_gymnasium or from_function"
-            )
-        self._native = native
+    def __init__(self, native: _glie.Model | Stepped, naming: Naming | None = None) -> None:
+        if not isinstance(native, _glie.Model | Stepped):
+            raise InputError("make a model with Model.from_step, from_table, from_arrays or another from_ method")
+        self._source = native
+        self._stepped = native if isinstance(native, Stepped) else None
         self._naming = naming or Naming()
+
+    def _built(self, threads: int | None = None) -> _glie.Model:
+        """The native model. That of a step function is built when it is first needed."""
+        return self._source.native.model(thread_cap(threads)) if isinstance(self._source, Stepped) else self._source
+
+    @functools.cached_property
+    def _native(self) -> _glie.Model:
+        return self._built()
+
+    @property
+    def _subject(self) -> _glie.Model | _glie.Steps:
+        """What can be simulated, with nothing built."""
+        return self._source.native if isinstance(self._source, Stepped) else self._source
+
+    @classmethod
+    @keywords()
+    def from_step(
+        cls,
+        step: Callable[[Any, Any, Any], Any],
+        variables: Mapping[str, Iterable[Any]],
+        actions: Iterable[Any],
+        *,
+        allowed: Callable[[Any, Any], Any] | None = None,
+        start: Any = None,
+        cost: bool = False,
+    ) -> Model:
+        """Compile the function that you would simulate with.
+
+        `step(s, a, rng)` gets a named tuple of the variables, an action and a NumPy generator. It returns
+        `(next_state, reward)` or `(next_state, reward, terminated)`. Each of `variables` has a range, a list of labels,
+        or a grid of increasing floats. `allowed(s, a)` narrows the actions, and a state that allows none is terminal.
+
+        The states are all combinations, in the order of `itertools.product`; or with `start`, those that it reaches.
+        They are listed only if a result needs them. With `cost`, the step gives a cost, which is minimised.
+        """
+        stepped = Stepped.of(step, variables, actions, allowed, start, cost)
+        return cls(stepped, stepped.space.naming)
 
     @classmethod
     @keywords()
@@ -179,6 +216,13 @@ class Model:
         `start` is a state, a mapping from states to probabilities, or an array of them. `discount` applies when a call
         gives none. `variables` names the parts of a tuple state.
         """
+        limit = whole("episode_limit", episode_limit)
+        if self._stepped is not None:
+            if variables is not None:
+                raise InputError("the variables of a step function are named in from_step")
+            return Model(
+                self._stepped.replaced(self._starts(self._stepped, start), discount, limit, name), self._naming
+            )
         if start is None or isinstance(start, Mapping | np.ndarray | list):
             starts = (
                 None
@@ -187,10 +231,17 @@ class Model:
             )
         else:
             starts = [(self.index(start), 1.0)]
-        limit = whole("episode_limit", episode_limit)
         return Model(
             self._native.replaced(starts, discount, limit, name, list(variables) if variables else None), self._naming
         )
+
+    def _starts(self, stepped: Stepped, start: Any) -> list[tuple[Any, float]] | None:
+        """The label and the chance of each start, without listing the states unless they go by their order."""
+        if isinstance(start, np.ndarray | list):
+            start = dict(zip(self.states, self._per_state("start", start), strict=True))
+        if isinstance(start, Mapping) and set(start) != set(self.variables):
+            return [(stepped.label(state), chance) for state, chance in start.items()]
+        return None if start is None else [(stepped.label(start), 1.0)]
 
     def _per_state(self, name: str, values: Any) -> NDArray[np.float64]:
         """One number for each state, from an array or from a mapping, which leaves the others 0."""
@@ -216,12 +267,14 @@ class Model:
     @functools.cached_property
     def actions(self) -> list[Any]:
         """The actions of all states together, in the order of the columns of `q`."""
+        if self._stepped is not None:
+            return list(self._stepped.space.actions)
         return self._naming.actions.decode_all(self._native.actions())
 
     @functools.cached_property
     def variables(self) -> dict[str, type]:
         """The name and the type of each variable of a state, where they have names."""
-        return self._native.variables()
+        return self._subject.variables()
 
     def index(self, state: Any) -> int:
         """The place of `state` in `states`."""
@@ -231,6 +284,8 @@ class Model:
 
     def actions_in(self, state: Any) -> list[Any]:
         """The actions that `state` allows; none if it is terminal."""
+        if self._stepped is not None:
+            return [self.actions[action] for action in self._stepped.native.allowed(self._stepped.label(state))]
         return [self.actions[action] for action in self._native.actions_in(self.index(state))]
 
     @property
@@ -242,27 +297,27 @@ class Model:
     @property
     def name(self) -> str | None:
         """Its name, if it has one."""
-        return self._native.about()[0]
+        return self._subject.about()[0]
 
     @property
     def discount(self) -> float | None:
         """The discount that it brings with it, if any."""
-        return self._native.about()[1]
+        return self._subject.about()[1]
 
     @property
     def episode_limit(self) -> int | None:
         """The step at which simulated episodes are cut short. Values ignore it."""
-        return self._native.about()[2]
+        return self._subject.about()[2]
 
     @property
     def is_cost(self) -> bool:
         """Whether it holds costs, which are minimised and reported as costs."""
-        return self._native.about()[3]
+        return self._subject.about()[3]
 
     @property
     def table(self) -> Table:
         """One row for each transition."""
-        return Table(self._native.table(), self._naming)
+        return Table(self._subject.listed().table(), self._naming)
 
     @keywords()
     def save(self, path: Path) -> None:
@@ -276,12 +331,15 @@ class Model:
         """
         from ._environment import ModelEnvironment
 
-        return ModelEnvironment(self._native)
+        return ModelEnvironment(self._subject.listed())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._native, self._naming)
+        return Model, (self._source, self._naming)
 
     def __repr__(self) -> str:
-        states, actions, transitions = self._native.size()
         name = f" {self.name}" if self.name else ""
+        if self._stepped is not None:
+            step = "replayed in Python" if self._stepped.replayed else "compiled"
+            return f"<Model{name}: {', '.join(self.variables)}; {len(self.actions):,} actions; {step}>"
+        states, actions, transitions = self._native.size()
         return f"<Model{name}: {states:,} states, {actions:,} actions, {transitions:,} transitions>"

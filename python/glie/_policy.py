@@ -6,7 +6,7 @@ import functools
 import itertools
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -167,7 +167,10 @@ def as_native(policy: Any, naming: Naming, model: Any = None, columns: Columns |
     elif model is None:
         raise _glie.InputError(f"a policy is a mapping from states to actions, not {type(policy).__name__}")
     elif callable(policy):
-        policy = {state: policy(state) for state in model.states if model.actions_in(state)}
+        if (rule := model._stepped and model._stepped.rule(policy)) is not None:
+            return cast(_glie.Policy, rule)
+        named = model._stepped.space.type._make if model._stepped else lambda state: state
+        policy = {state: policy(named(state)) for state in model.states if model.actions_in(state)}
     elif not hasattr(policy, "__len__") or len(policy) != len(model.states):
         raise _glie.InputError(
             f"a policy is a mapping, a function, or one action for each of the {len(model.states)} states"

@@ -22,7 +22,7 @@ def _run_batch(design: bytes, problem: Subject, tickets: list[Ticket]) -> Batch:
     """Some trials, each as its result or as why it failed."""
     if isinstance(problem, Factory):
         return [([ticket], problem.run(design, ticket)) for ticket in tickets]
-    return [(tickets, _glie.run_tasks(design, problem._native, tickets))]
+    return [(tickets, _glie.run_tasks(design, problem._subject, tickets))]
 
 
 def _makes_the_same(workers: Executor, factory: Factory) -> bool:

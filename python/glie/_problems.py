@@ -103,7 +103,7 @@ def as_model(given: Any) -> Model:
 
 def as_subject(
     given: Any, episode_limit: Any
-) -> tuple[_glie.Model | _glie.Gymnasium | _glie.Simulator, Naming, Model | None]:
+) -> tuple[_glie.Model | _glie.Steps | _glie.Gymnasium | _glie.Simulator, Naming, Model | None]:
     """The native form of anything that can be simulated, its naming, and the model if it is one."""
     given = resolved(given)
     if isinstance(given, Simulator):
@@ -111,4 +111,4 @@ def as_subject(
     if _spaces.is_environment(given):
         return as_live(given, episode_limit), _spaces.naming_of(given.action_space), None
     model = as_model(given)
-    return model._native, model._naming, model
+    return model._subject, model._naming, model

@@ -31,7 +31,7 @@ def _run(
 ) -> Solution:
     model = model if start is None else model.replace(start=start)
     final = None if final_values is None else model._per_state("final_values", final_values)
-    native, raised = _glie.solve(model._native, policy, settings, final, thread_cap(threads))
+    native, raised = _glie.solve(model._built(threads), policy, settings, final, thread_cap(threads))
     return _announced(Solution(native, model._naming), raised, 5)
 
 
