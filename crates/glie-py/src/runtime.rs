@@ -1,13 +1,14 @@
 //! Errors, settings, pickling, and long work that leaves the interpreter free and answers Ctrl-C.
 
 use std::cell::RefCell;
+use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use glie::settings::Named;
-use glie::{Error, Monitor, Settings};
+use glie::{Error, Monitor, Progress, Settings};
 use glie_io::{Kind, Output};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
@@ -151,6 +152,33 @@ pub fn finished<T: Send>(
     work: impl FnOnce(&mut Monitor) -> glie::Result<T> + Send,
 ) -> Fallible<T> {
     whole(py, release(py, threads, work))
+}
+
+/// As [`finished`], and after a second it shows its progress, if standard error is a terminal.
+pub fn shown<T: Send>(
+    py: Python,
+    threads: usize,
+    work: impl FnOnce(&mut Monitor) -> glie::Result<T> + Send,
+) -> Fallible<T> {
+    finished(py, threads, |outer| {
+        let (began, mut is_shown) = (Instant::now(), false);
+        let result = work(&mut Monitor::new(|Progress { unit, done, share }| {
+            if began.elapsed() > Duration::from_secs(1) && !unit.is_empty() && std::io::stderr().is_terminal() {
+                let share = share.map_or(String::new(), |share| format!(" ({:.0}%)", 100.0 * share));
+                is_shown |= write!(
+                    std::io::stderr(),
+                    "\rBuilding the model: {} {unit}{share}\x1b[K",
+                    glie::text::count(done as f64)
+                )
+                .is_ok();
+            }
+            if outer.should_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        }));
+        if is_shown {
+            write!(std::io::stderr(), "\r\x1b[K").ok();
+        }
+        result
+    })
 }
 
 /// For work whose unfinished result is of no use.

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::environment::Simulator;
 use crate::label::{label, labels, typed_variables};
 use crate::model::Model;
-use crate::runtime::{Fallible, InputError, finished, pickled, unpickled, users};
+use crate::runtime::{Fallible, InputError, pickled, shown, unpickled, users};
 
 /// The ends of a range, or a list of labels.
 #[derive(FromPyObject)]
@@ -152,12 +152,12 @@ impl Steps {
     }
 
     fn model(&self, py: Python, threads: usize) -> Fallible<Model> {
-        finished(py, threads, |monitor| self.0.model(monitor)).map(Model)
+        shown(py, threads, |monitor| self.0.model(monitor)).map(Model)
     }
 
     /// The model with its transitions stored, and with each outcome's own reward if it is small.
     fn listed(&self, py: Python) -> Fallible<Model> {
-        finished(py, 0, |monitor| self.0.tabled(monitor)?.map_or_else(|| self.0.model(monitor)?.listed(monitor), Ok))
+        shown(py, 0, |monitor| self.0.tabled(monitor)?.map_or_else(|| self.0.model(monitor)?.listed(monitor), Ok))
             .map(Model)
     }
 
