@@ -153,6 +153,10 @@ BODIES = [
     "n, turns = s.x, 0\nwhile n > 0:\n    n = max(n - 2, 0) if turns < 5 else 0\n    turns += 1\nreturn s, turns",
     "return s, min(range(3), key=lambda z: abs(z - s.y)) + next((z for z in s if z > 1), 7) + all(z for z in s)",
     "z = list(s)\nif s.x < 2:\n    z[s.x], a = 0, 4\nreturn tuple(z), a + len(list(zip(z, reversed(z))))",
+    "z = np.array(s); z[z > 1] = 1; z[:1] = z[1:]; return s, z.sum() + TABLE[0, 0][: s.x].sum()",
+    "n, k = s.x, 0\nwhile n > 0 and k < 3:\n    n -= a\n    k += 1\nreturn s, k",
+    "match s.x:\n    case 0 | 1 if a:\n        r = 5\n    case 2:\n        r = 7\n"
+    "    case _:\n        r = s.y\nreturn s, r",
     "z = [0]\nif a:\n    z.append(s.x)\nelse:\n    z += [s.y]\nreturn s, z[1] + ((s.x, s.y) == (1, 1))",
     "if s.x == 0:\n    return None, 5, True\nreturn [s.x - 1, s.y], 6 / s.x, s.y == a",
     "name = 'low' if s.x < 2 else 'high'\nreturn s, len(name) + (name == 'low') + {'low': 1, 'high': 9}[name]",
@@ -205,14 +209,32 @@ def test_two_lambdas_on_one_line_and_a_command():
 
 
 def test_a_program_that_differs_from_its_function_is_not_used():
-    flags = np.array([True, True])
+    large = np.array([2**30, 1], dtype=np.int32)
 
-    def step(s, a, rng):
-        # NumPy adds booleans as "or".
-        return s, flags[s.x] + flags[a]
+    def wraps(s, a, rng):
+        # NumPy's small integers wrap round.
+        return s, (large[s.x] * large * 4)[1]
 
-    model = glie.Model.from_step(step, {"x": range(2)}, range(2))
-    assert not is_compiled(model) and glie.solve(model, 0).values.tolist() == [1, 1]
+    model = glie.Model.from_step(wraps, {"x": range(2)}, range(2))
+    assert not is_compiled(model) and glie.solve(model, 0).values.tolist() == [0, 4]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "q = np.array([s.x, 0]); y = q[:1]\nif s.x == 777:\n    q[0] = 0\nreturn s, y.sum()",
+        "q = np.array([s.x, 0]); y = np.asarray(q)\nif s.x == 777:\n    y[0] = 0\nreturn s, q.sum()",
+        "b = np.array([s.x == 777, s.x == 777]); return s, float(b[0] + b[1]) + (b + b).sum()",
+        "return s, float((TABLE[s.x] == 777) + (TABLE[s.x] == 777)) + (s.x == 777) + (s.x == 777)",
+        "g = (x for x in [s.x, 1]); t = sum(g); return s, sum(g) if s.x == 777 else t",
+        "g = zip(s, s); t = len(list(g)); return s, len(list(g)) if s.x == 777 else t",
+    ],
+)
+def test_what_the_sample_misses_is_still_as_in_python(body):
+    source = "def step(s, a, rng):\n" + "".join(f"    {line}\n" for line in body.splitlines())
+    step = defined(source, TABLE=np.arange(5000))["step"]
+    model = glie.Model.from_step(step, {"x": range(5000)}, [0])
+    assert glie.solve(model, 0).values[777] == step(model._stepped.space.type(777), 0, None)[1]
 
 
 def test_changing_a_list_through_another_name_is_seen():

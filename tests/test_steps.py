@@ -1,11 +1,13 @@
 """Every verb on a step function, against published values and closed forms."""
 
+import _thread
 import gzip
 import itertools
 import math
 import pickle
 import subprocess
 import sys
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -44,7 +46,7 @@ def replayed(step):
 ZIPKIN = {4: [4.041, 4.395, 4.599, 4.729], 9: [5.438, 6.094, 6.531, 6.836], 19: [6.676, 7.664, 8.363, 8.887]}
 
 
-@pytest.mark.parametrize(("penalty", "lead"), itertools.product(ZIPKIN, range(1, 5)))
+@pytest.mark.parametrize(("penalty", "lead"), list(itertools.product(ZIPKIN, range(1, 5))))
 def test_lost_sales_cost_what_zipkin_found(penalty, lead):
     solution = glie.solve(lost_sales(lead, penalty), average=True)
     assert solution.gain == pytest.approx(ZIPKIN[penalty][lead - 1], abs=6e-4) and solution.error_bound < 1e-6
@@ -178,6 +180,20 @@ def test_a_policy_may_be_a_function(lead):
         glie.evaluate(model, lambda s: 99 if s.stock == 3 else 0, 0.9)
 
 
+def test_a_policy_function_with_chance_of_its_own_is_refused():
+    own, model = np.random.default_rng(0), glie.Model.from_step(lambda s, a, rng: (s, a), {"x": range(1)}, [0, 1])
+    for problem in (model, glie.problem("forest")):
+        for draw in (own.random, np.random.random):
+            with pytest.raises(glie.InputError, match="chance of each action"):
+                glie.evaluate(problem, lambda s: problem.actions[int(draw() < 0.1)], 0.9)  # noqa: B023
+    assert glie.evaluate(model, lambda s: {0: 0.9, 1: 0.1}, 0.9).start_value == pytest.approx(1)
+
+
+def test_a_point_of_a_grid_is_found_as_it_is_typed():
+    model = glie.Model.from_step(lambda s, a, rng: (s, 1), {"x": np.linspace(0, 1, 11)}, ["wait"])
+    assert model.index((0.3,)) == 3 and (0.31,) not in glie.solve(model, 0.5).policy
+
+
 def gamble(s, stake, rng):
     won = rng.random() < 0.4
     return (s.money + (stake if won else -stake),), stake * won, rng.random() < 0.01
@@ -270,11 +286,12 @@ def test_a_study_runs_in_other_processes(wrap):
         ({"variables": {"x": [0.5, 0.25]}}, "increasing"),
         ({"variables": {"x": ["a", "a"]}}, "twice"),
         ({"variables": {"x": []}}, "no values"),
+        ({"allowed": lambda s: [0]}, r"allowed\(s, a\)"),
         ({"actions": []}, "no actions"),
         ({"start": (9,)}, "start: there is no state"),
         ({"step": lambda s, a, rng: s}, "must return"),
-        ({"step": lambda s, a, rng: ((0, 0), 1)}, "1 values: x"),
-        ({"step": lambda s, a, rng: ((0.5,), 1)}, "next x is 0.5"),
+        ({"step": lambda s, a, rng: ((0, 0), 1)}, "values of x"),
+        ({"step": lambda s, a, rng: ((0.5,), 1)}, "0.5, but it must be a whole"),
         ({"allowed": lambda s, a: False}, "no transitions|allows any"),
     ],
 )
@@ -304,3 +321,15 @@ def test_a_saved_program_opens():
     assert glie.evaluate(kept["solution"].model, kept["solution"].policy, average=True).gain == pytest.approx(
         kept["solution"].gain
     )
+
+
+def test_building_is_refused_with_its_size_and_can_be_interrupted():
+    def step(s, a, rng):
+        return ((s.x * (a + 3) + rng.integers(100) * (s.y + 1)) % 3000, (s.x + s.y * rng.integers(100)) % 3000), 0
+
+    with pytest.raises(glie.InputError, match=r"about [\d,]+ transitions needs about .* GB"):
+        glie.solve(glie.Model.from_step(step, {"x": range(3000), "y": range(3000)}, range(9)), 0.9)
+    slow = glie.Model.from_step(replayed(lambda s, a, rng: (s, rng.poisson(50))), {"x": range(10**6)}, [0])
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        glie.solve(slow, 0.9)

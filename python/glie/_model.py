@@ -340,6 +340,7 @@ class Model:
         name = f" {self.name}" if self.name else ""
         if self._stepped is not None:
             step = "replayed in Python" if self._stepped.replayed else "compiled"
-            return f"<Model{name}: {', '.join(self.variables)}; {len(self.actions):,} actions; {step}>"
+            choices = f"{len(self.actions):,} action{'s' * (len(self.actions) > 1)}"
+            return f"<Model{name}: {', '.join(self.variables)}; {choices}; {step}>"
         states, actions, transitions = self._native.size()
         return f"<Model{name}: {states:,} states, {actions:,} actions, {transitions:,} transitions>"

@@ -16,7 +16,10 @@ from ._calls import Path, keywords, whole
 from ._labels import Naming, by_name, holds_object
 from ._sources import Columns, cell, reading, source
 from ._spaces import flat_mask
+from ._steps import RANDOM_POLICY
 from ._table import Table
+
+_REPEATS = 500
 
 
 class Policy(Mapping[Any, Any]):
@@ -170,7 +173,11 @@ def as_native(policy: Any, naming: Naming, model: Any = None, columns: Columns |
         if (rule := model._stepped and model._stepped.rule(policy)) is not None:
             return cast(_glie.Policy, rule)
         named = model._stepped.space.type._make if model._stepped else lambda state: state
-        policy = {state: policy(named(state)) for state in model.states if model.actions_in(state)}
+        function, policy = policy, {state: policy(named(state)) for state in model.states if model.actions_in(state)}
+        # One draw for each state would stand for a policy that it is not.
+        for state, action in itertools.islice(itertools.cycle(policy.items()), _REPEATS):
+            if (again := function(named(state))) is not action and np.any(again != action):
+                raise _glie.InputError(f"the policy gave two actions for state {state!r}; {RANDOM_POLICY}")
     elif not hasattr(policy, "__len__") or len(policy) != len(model.states):
         raise _glie.InputError(
             f"a policy is a mapping, a function, or one action for each of the {len(model.states)} states"

@@ -1,5 +1,5 @@
 """Step functions: compiled to a program where that can be done, and otherwise replayed."""
 
-from .stepped import Stepped
+from .stepped import RANDOM_POLICY, Stepped
 
-__all__ = ["Stepped"]
+__all__ = ["RANDOM_POLICY", "Stepped"]

@@ -24,6 +24,7 @@ from .symbols import (
     Number,
     Unknown,
     Unsupported,
+    as_numpy,
     described,
     is_known,
     is_scalar,
@@ -38,6 +39,7 @@ _CHANGING = {
     *("append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "fill", "put", "resize", "rotate", "write", "send"),
 }
+UNCHANGEABLE = "only a list, or an array of one dimension and up to 256 numbers, that the function made can be changed"
 _GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 _CASTS: dict[Any, Callable[[Any], Any]] = {
     None: lambda it: it,
@@ -47,10 +49,14 @@ _CASTS: dict[Any, Callable[[Any], Any]] = {
 }
 
 
-def other_chance(value: Any) -> InputError | None:
+class OtherChance(InputError):
+    """Chance that does not come from `rng`."""
+
+
+def other_chance(value: Any) -> OtherChance | None:
     """The refusal of a generator other than `rng`, or of a method of one."""
     if isinstance(value, _GENERATORS) or isinstance(getattr(value, "__self__", None), _GENERATORS):
-        return InputError("the step function takes chance from a generator of its own; draw only from its rng")
+        return OtherChance("it takes chance from a generator of its own")
     return None
 
 
@@ -69,6 +75,9 @@ class SymbolicDraws(Draws):
     def _pick(self, options: Any, index: Any) -> Any:
         picked = self._arrays.item(options, index)
         return picked.whole() if isinstance(picked, Rows) else picked
+
+    def _as_numpy(self, whole: Any) -> Any:
+        return as_numpy(whole)
 
     def _shown(self, value: Any) -> Any:
         if isinstance(value, Number):
@@ -138,9 +147,20 @@ class Calls(Paths):
         if isinstance(value, Items):
             value = library.fixed(value)
         if isinstance(value, Local) and isinstance(index, Number):
-            return self.natively(among, index, self.contents(value), self._choose)
+            return as_numpy(self.natively(among, index, self.contents(value), self._choose), value.kind is not None)
         result = self.natively(self.arrays.item, value if isinstance(value, Rows) else self.opened(value), index)
+        if isinstance(value, Local) and value.kind is not None:
+            return self._view(value, result) if isinstance(index, slice) else as_numpy(result)
         return self.owned(result) if isinstance(index, slice) else result
+
+    def _view(self, source: Local, array: Any) -> Any:
+        """Part of a local array, which shares its memory."""
+        view = self.owned(array.copy())
+        if not isinstance(view, Local):
+            raise Unsupported("it makes a view of an array in another shape")
+        view.aliases.append(source)
+        source.aliases.append(view)
+        return view
 
     def _choose(self, test: Any, yes: Any, no: Any) -> Any:
         return select(test, yes, no) if is_scalar(yes) and is_scalar(no) else self.branch(test, lambda: yes, lambda: no)
@@ -156,7 +176,7 @@ class Calls(Paths):
     def set_item(self, target: Any, index: Any, value: Any) -> None:
         """`target[index] = value`."""
         if not isinstance(target, Local):
-            raise Unsupported("only a list or a short array that the function made can be changed")
+            raise Unsupported(UNCHANGEABLE)
         contents, cast = list(self.contents(target)), _CASTS[target.kind]
         if isinstance(index, slice):
             given = self.opened(value)
@@ -167,8 +187,10 @@ class Calls(Paths):
             contents = [self._choose(at == turn, cast(value), old) for turn, old in enumerate(contents)]
         elif is_scalar(index):
             self.natively(contents.__setitem__, index, cast(value))
+        elif isinstance(index, Local) and index.kind is bool and target.kind and is_scalar(value):
+            contents = [select(it, cast(value), old) for it, old in zip(self.contents(index), contents, strict=True)]
         else:
-            raise Unsupported("only a number or a slice can index an assignment")
+            raise Unsupported("only a number, a slice or a mask can index an assignment")
         self.change(target, contents)
 
     def _method(self, owner: Any, name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -181,8 +203,8 @@ class Calls(Paths):
             return library.sequence_method(self.plain(owner), name, self.plain(arguments[0]))
         if name in ("tolist", "item") and isinstance(value, np.ndarray | Number) and getattr(value, "ndim", 0) < 2:
             return self.owned(list(value)) if isinstance(value, np.ndarray) and name == "tolist" else value
-        if isinstance(value, np.ndarray) and name not in _CHANGING and (hasattr(np, name) or name == "astype"):
-            return self.call_library(np.array if name == "astype" else getattr(np, name), [value, *arguments], keywords)
+        if isinstance(value, np.ndarray | Items) and name not in _CHANGING and (hasattr(np, name) or name == "astype"):
+            return self.call_library(np.array if name == "astype" else getattr(np, name), [owner, *arguments], keywords)
         if not (isinstance(owner, Local) and isinstance(value, list)) or name == "remove":
             raise Unsupported(f"the method {name} is not compiled")
         if name == "pop" and arguments and isinstance(arguments[0], Number):
@@ -206,9 +228,15 @@ class Calls(Paths):
             raise Unsupported(f"{name} acts on something outside the function")
         if hasattr(function, "_make") or (name in ("_make", "_replace", "_asdict") and owner is not None):
             return self.natively(function, *map(self.opened if name == "_make" else _same, arguments), **keywords)
-        is_listed = isinstance(function, Hashable)
+        is_listed, array = (
+            isinstance(function, Hashable),
+            next((it for it in arguments if isinstance(it, Local) and it.kind), None),
+        )
+        if array is not None and function is np.asarray:
+            return self._view(array, self.opened(self.call_library(np.array, arguments, keywords)))
         if is_listed and function in library.REARRANGING:
-            return self.owned(self.natively(library.REARRANGING[function], *map(self.opened, arguments), **keywords))
+            result = self.natively(library.REARRANGING[function], *map(self.opened, arguments), **keywords)
+            return self.owned(result) if function in (list, tuple) else library.once(result)
         given, named = tuple(map(self.plain, arguments)), {key: self.plain(it) for key, it in keywords.items()}
         everything = (*given, *named.values())
         if isinstance(owner, Draws):
@@ -218,11 +246,15 @@ class Calls(Paths):
         is_open = "key" in named or function is next or any(isinstance(it, Items) for it in everything)
         if not is_open and is_known(everything):
             result = self.natively(function, *given, **named)
+            if array is not None and isinstance(result, np.ndarray) and result.base is not None:
+                return self._view(array, result)
             return self.owned(_drained(result) if isinstance(result, Iterator) else result)
         if is_listed and function in library.FUNCTIONS:
             return self.owned(self.natively(library.FUNCTIONS[function], *given, **named))
         if is_open or function in (isinstance, type):
             raise Unsupported(f"{name} is not compiled for these arguments")
+        if array is not None and function in (np.reshape, np.ravel, np.flip, np.transpose):
+            raise Unsupported("it makes a view of an array in another shape")
         count = len(given)
         return tabulate(lambda *all: function(*all[:count], **dict(zip(named, all[count:], strict=True))), *everything)
 
@@ -232,7 +264,7 @@ def _drained(iterator: Iterator[Any]) -> tuple[Any, ...]:
     drained = tuple(itertools.islice(iterator, library.MOST_ITEMS + 1))
     if len(drained) > library.MOST_ITEMS:
         raise Unsupported(f"an iterator has more than {library.MOST_ITEMS} items")
-    return drained
+    return library.Once(drained)
 
 
 def _same(value: Any) -> Any:

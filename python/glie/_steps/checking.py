@@ -119,7 +119,8 @@ def check_repeats(replayer: Replayer, root: Codes | None) -> None:
         try:
             results = [replayer.allows(state, action) and replayer.sample(state, action, seed) for _ in range(2)]
         except InputError as cause:
-            where = f"state {tuple(replayer.space.state(state))}, with action {replayer.space.actions[action]}"
+            named = str(replayer.space.state(state)).removeprefix("State")
+            where = f"state {named}, with action {replayer.space.actions[action]}"
             raise InputError(f"{cause}. That is in {where}") from None
         if results[0] != results[1]:
             raise InputError(

@@ -38,6 +38,9 @@ class Draws:
     def _pick(self, options: Any, index: Any) -> Any:
         return options[index]
 
+    def _as_numpy(self, whole: Any) -> Any:
+        return np.int64(whole)
+
     def _shown(self, value: Any) -> Any:
         """Marks what the user's call returns for the latest draw."""
         return value
@@ -72,7 +75,7 @@ class Draws:
 
     def integers(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int, endpoint: bool = False) -> Any:
         def draw(low: Any, high: Any) -> Any:
-            return self._shown(low + self._draw("integers", [high - low + endpoint], "integers"))
+            return self._shown(low + self._as_numpy(self._draw("integers", [high - low + endpoint], "integers")))
 
         if dtype not in (int, np.int64):
             raise NotOffered("rng.integers with a dtype")

@@ -13,7 +13,20 @@ import numpy as np
 from .. import _glie
 from .draws import boxed, unboxed
 from .space import is_number
-from .symbols import WHOLE, Choice, Number, Unsupported, ensure_wide, is_known, lift, number, select, span, tabulate
+from .symbols import (
+    WHOLE,
+    Choice,
+    Number,
+    Unsupported,
+    as_numpy,
+    ensure_wide,
+    is_known,
+    lift,
+    number,
+    select,
+    span,
+    tabulate,
+)
 
 
 def place(index: Any, length: int) -> Any:
@@ -57,7 +70,8 @@ class Rows:
             return Rows(self.entries, self.kind, self.shape[1:], offset, self.is_list)
         if not isinstance(offset, Number):
             raise Unsupported("an index can have only one value")
-        return number(offset.builder, offset.builder.lookup(self.entries, offset.node), self.kind)
+        entry = number(offset.builder, offset.builder.lookup(self.entries, offset.node), self.kind)
+        return as_numpy(entry, not self.is_list)
 
     def __iter__(self) -> Iterator[Any]:
         parts = (self.at(index) for index in range(self.shape[0]))

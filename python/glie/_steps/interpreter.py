@@ -15,13 +15,13 @@ from typing import Any
 
 from .. import _glie
 from . import library
-from .calls import Calls, Method
+from .calls import UNCHANGEABLE, Calls, Method
 from .draws import Draws
 from .indexing import Rows
 from .library import Items
-from .paths import Dead, Local, Path
+from .paths import Dead, Local, Path, Unusable
 from .source import Definition, definition_of
-from .symbols import Choice, Number, Unsupported, binary, every, is_known, negation, tabulate, truth
+from .symbols import Choice, Number, Unsupported, binary, every, is_known, negation, some, tabulate, truth
 
 _MOST_STATEMENTS = 200_000
 _MOST_NODES = 50_000
@@ -108,7 +108,7 @@ class Interpreter(Calls):
             return self._call_users(function, arguments, keywords, finish)
         if function is map and not keywords:
             rows = zip(*(library.fixed(self.opened(it)) for it in arguments[1:]), strict=False)
-            return tuple(self.call(arguments[0], row, {}) for row in rows)
+            return library.Once(self.call(arguments[0], row, {}) for row in rows)
         if (key := keywords.get("key")) is not None:
             keywords = {**keywords, "key": lambda value: self.plain(self.call(key, [value], {}))}
         result = self.call_library(function, arguments, keywords)
@@ -217,10 +217,28 @@ class Interpreter(Calls):
                 self.path.store[frame, name] = self._closure(frame, node)
             case ast.Nonlocal(names) if frame.parent is not None:
                 frame.outer.update(names)
+            case ast.Match(subject, cases):
+                self._match(frame, value(subject), cases)
             case ast.Pass():
                 pass
             case _:
                 raise Unsupported(f"the statement {type(node).__name__.lower()} is not compiled")
+
+    def _match(self, frame: _Frame, subject: Any, cases: Sequence[ast.match_case]) -> None:
+        def fits(pattern: ast.pattern) -> Any:
+            match pattern:
+                case ast.MatchValue(expression):
+                    return self._truth(self._binary(ast.Eq(), subject, self._value(frame, expression)))
+                case ast.MatchOr(patterns):
+                    return some(list(map(fits, patterns)))
+                case ast.MatchAs(None, None):
+                    return True
+            raise Unsupported("only values and _ are compiled as patterns")
+
+        if cases:
+            first = cases[0]
+            test = self.branch(fits(first.pattern), lambda: not first.guard or self._test(frame, first.guard), bool)
+            self.branch(test, lambda: self._block(frame, first.body), lambda: self._match(frame, subject, cases[1:]))
 
     def _result(self, frame: _Frame, node: ast.expr) -> Any:
         """What a return gives. Each of its alternatives is finished alone, since their shapes may differ."""
@@ -313,7 +331,7 @@ class Interpreter(Calls):
             self.set_item(old, slice(None), result)
             return old
         if hasattr(old, "__setitem__"):
-            raise Unsupported("only a list or a short array that the function made can be changed")
+            raise Unsupported(UNCHANGEABLE)
         return self._binary(op, old, other)
 
     def _binary(self, op: ast.AST, a: Any, b: Any) -> Any:
@@ -351,14 +369,18 @@ class Interpreter(Calls):
         """`left and ...` if it goes on while values are true, and otherwise `left or ...`."""
         if not rest:
             return left
-        arms = lambda: self._chain(rest[0](), goes_on, rest[1:]), lambda: left
+        last = not goes_on if isinstance(left, Number) and left.kind is bool else left
+        arms = lambda: self._chain(rest[0](), goes_on, rest[1:]), lambda: last
         return self.branch(self._truth(left), *(arms if goes_on else arms[::-1]))
 
     def _name(self, frame: _Frame, name: str) -> Any:
         scope: _Frame | None = frame
         while scope is not None:
             if (scope, name) in self.path.store:
-                return self.usable(self.path.store[scope, name])
+                value = self.usable(self.path.store[scope, name])
+                if isinstance(value, Items | library.Once) and value.is_once:
+                    self.path.store[scope, name] = Unusable("an iterator is read twice; make it a list")
+                return value
             scope = scope.parent
         function = frame.function
         if name in function.__code__.co_freevars:
@@ -431,8 +453,8 @@ class Interpreter(Calls):
         self.follow(Path(tests, self.path.store))
         if all(is_there is True for is_there, _ in pairs):
             values = [value for _, value in pairs]
-            return self.owned(values) if isinstance(node, ast.ListComp) else tuple(values)
-        return Items([(is_there, self.plain(value)) for is_there, value in pairs])
+            return self.owned(values) if isinstance(node, ast.ListComp) else library.Once(values)
+        return Items([(is_there, self.plain(value)) for is_there, value in pairs], isinstance(node, ast.GeneratorExp))
 
     def _value(self, frame: _Frame, node: ast.expr) -> Any:
         value = functools.partial(self._value, frame)

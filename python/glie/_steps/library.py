@@ -47,6 +47,18 @@ class Items:
     """A sequence whose length is not known: each item with whether it is there."""
 
     pairs: list[tuple[Any, Any]]
+    is_once: bool = False
+
+
+class Once(tuple[Any, ...]):
+    """The items of an iterator, which Python would give only once."""
+
+    is_once = True
+
+
+def once(values: Any) -> Any:
+    """The items as those of an iterator."""
+    return Items(values.pairs, True) if isinstance(values, Items) else Once(values)
 
 
 def items(value: Any) -> Sequence[tuple[Any, Any]]:
@@ -285,7 +297,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 """What each function does with unknown arguments. Any other is tabulated."""
 
 REARRANGING: dict[Any, Callable[..., Any]] = {
-    list: lambda values=(): values if isinstance(values, Items) else fixed(values),
+    list: lambda values=(): Items(values.pairs) if isinstance(values, Items) else fixed(values),
     tuple: lambda values=(): _gathered(list(items(values))),
     reversed: lambda values: _gathered(list(items(values))[::-1]),
     enumerate: lambda values, start=0: tuple(enumerate(fixed(values), start)),

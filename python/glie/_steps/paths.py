@@ -17,6 +17,9 @@ ANYTHING = object()
 """A value that will never be used, and so merges with any other."""
 
 
+_RAGGED = "the arms of a branch give lists of different lengths"
+
+
 class Dead(Exception):
     """The path that is being followed has ended in a fault."""
 
@@ -121,7 +124,8 @@ class Paths:
         for key in list(store):
             yes, no = first.store.get(key, _UNSET), second.store.get(key, _UNSET)
             if yes is not no and not (isinstance(key, Local) and (yes is _UNSET or no is _UNSET)):
-                store[key] = merge.variable(test, yes, no)
+                is_ragged = isinstance(key, Local) and type(yes) is type(no) is tuple and len(yes) != len(no)
+                store[key] = Unusable(_RAGGED) if is_ragged else merge.variable(test, yes, no)
         return Path(first.tests[:shared] + (either,) * isinstance(either, Number), store)
 
     def usable(self, value: Any) -> Any:
@@ -211,7 +215,7 @@ class _Merger:
                 store[arm] if isinstance(arm, Local) else arm for arm, store in zip(arms, self._stores, strict=True)
             ]
             if not all(isinstance(it, tuple | list | np.ndarray) for it in held) or len(held[0]) != len(held[1]):
-                raise Unsupported("the arms of a branch give lists of different lengths")
+                raise Unsupported(_RAGGED)
             local = self._locals[id(yes), id(no)] = Local(locals_[0].kind)
             self._merged[local] = self.value(test, tuple(held[0]), tuple(held[1]))
             for source in locals_:

@@ -82,7 +82,8 @@ class Variable:
                 return [(below, 1 - share), (below + 1, share)]
         is_span = values is self.codes or self.is_grid
         wanted = f"from {values[0]} to {values[-1]}" if is_span else f"one of {', '.join(map(str, values[:12]))}"
-        raise InputError(f"the next {self.name} is {value}, but it must be {wanted}")
+        whole = "a whole number " * (values is self.codes)
+        raise InputError(f"the next {self.name} is {value}, but it must be {whole}{wanted}")
 
 
 class Space:
@@ -128,7 +129,7 @@ class Space:
         values: Any = state if is_sequence and getattr(state, "ndim", None) != 0 else (state,)
         if len(values) != len(self.variables) or isinstance(state, Mapping):
             names = ", ".join(variable.name for variable in self.variables)
-            raise InputError(f"the next state must be a sequence of {len(self.variables)} values: {names}")
+            raise InputError(f"the next state must be a tuple or a list of the values of {names}, in that order")
         return cast(Sequence[Any], values)
 
     def outcomes(self, result: Any) -> list[tuple[float, Codes | None, float]]:

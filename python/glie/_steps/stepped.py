@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import inspect
 import pickle
 import random
 import re
@@ -15,24 +16,30 @@ import numpy as np
 from .. import _copies, _glie
 from .._glie import InputError
 from .._labels import by_name
+from .calls import OtherChance
 from .checking import check_program, check_repeats, check_rule, pairs_of
 from .compiling import compile_policy, compile_step
 from .replay import Replayer
 from .space import Space
 from .symbols import Unsupported
 
+RANDOM_POLICY = "to act at random, return the chance of each action, as in {0: 0.9, 1: 0.1}"
+
 
 @contextlib.contextmanager
-def _without_global_chance() -> Iterator[None]:
-    """Refuses functions that draw from the global generators, since no draw of theirs would be known."""
+def _without_other_chance(function: str, advice: str) -> Iterator[None]:
+    """Refuses a function that draws from any generator but `rng`, since none of those draws would be known."""
 
     def states() -> Any:
         return random.getstate(), pickle.dumps(np.random.get_state())
 
     before = states()
-    yield
-    if states() != before:
-        raise InputError("the step function takes chance from random or np.random; draw only from its rng")
+    try:
+        yield
+        if states() != before:
+            raise OtherChance("it takes chance from random or np.random")
+    except OtherChance as cause:
+        raise InputError(f"{function} cannot be used, because {cause}; {advice}") from None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,8 +55,9 @@ class Stepped:
     @classmethod
     def of(cls, step: Any, variables: Any, actions: Any, allowed: Any, start: Any, cost: bool) -> Stepped:
         """Compiles the functions and checks the program, or else prepares to replay them."""
-        if not callable(step) or not (allowed is None or callable(allowed)):
-            raise InputError("step and allowed must be functions, as in step(s, a, rng) and allowed(s, a)")
+        _ensure_takes(step, "step", "s", "a", "rng")
+        if allowed is not None:
+            _ensure_takes(allowed, "allowed", "s", "a")
         space = Space(variables, actions)
         replayer, defined = (
             Replayer(step, allowed, space),
@@ -60,7 +68,7 @@ class Stepped:
             root = None if start is None else unnamed.codes(defined[0])
         except InputError as cause:
             raise InputError(f"start: {cause}") from None
-        with _without_global_chance():
+        with _without_other_chance("the step function", "draw only from its rng"):
             try:
                 native = compile_step(step, allowed, space)
                 check_program(native, replayer, root)
@@ -95,7 +103,8 @@ class Stepped:
 
     def rule(self, policy: Callable[[Any], Any]) -> _glie.Policy | None:
         """A function from states to actions as a program, if it can be compiled."""
-        with contextlib.suppress(Unsupported, InputError), _without_global_chance():
+        _ensure_takes(policy, "policy", "s")
+        with _without_other_chance("the policy", RANDOM_POLICY), contextlib.suppress(Unsupported):
             rule = compile_policy(policy, self.space)
             check_rule(rule, policy, self.space)
             return rule
@@ -110,6 +119,15 @@ class Stepped:
         if self.replayed is None:
             return Stepped, (self.native, self.space)
         return _received, (_copies.dumps((self.replayed, self.changes)),)
+
+
+def _ensure_takes(function: Any, name: str, *parameters: str) -> None:
+    try:
+        # A built-in function may have no signature.
+        with contextlib.suppress(ValueError):
+            inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise InputError(f"{name} must be a function that is called as {name}({', '.join(parameters)})") from None
 
 
 def _received(pickled: bytes) -> Stepped:

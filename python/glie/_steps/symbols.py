@@ -33,10 +33,10 @@ class Unknown:
 
 
 class Number(Unknown):
-    """An unknown number, whose `kind` is bool, int or float."""
+    """An unknown number, whose `kind` is bool, int or float. NumPy's booleans add differently from Python's."""
 
-    def __init__(self, builder: _glie.Builder, node: int, kind: type) -> None:
-        self.builder, self.node, self.kind = builder, node, kind
+    def __init__(self, builder: _glie.Builder, node: int, kind: type, is_numpy: bool = False) -> None:
+        self.builder, self.node, self.kind, self.is_numpy = builder, node, kind, is_numpy
 
     def __neg__(self) -> Any:
         return binary("sub", 0, self)
@@ -65,6 +65,18 @@ def kind_of(value: Any) -> type:
     if isinstance(value, Number):
         return value.kind
     return bool if isinstance(value, bool | np.bool_) else int if isinstance(value, int | np.integer) else float
+
+
+def is_numpy(*values: Any) -> bool:
+    """Whether any of them is one of NumPy's numbers."""
+    return any(isinstance(it, np.generic) or (isinstance(it, Number) and it.is_numpy) for it in values)
+
+
+def as_numpy(value: Any, is_wanted: bool = True) -> Any:
+    """The number as one of NumPy's. Anything else is returned as it is."""
+    if is_wanted and isinstance(value, Number):
+        return Number(value.builder, value.node, value.kind, True)
+    return np.asarray(value)[()] if is_wanted and is_number(value) else value
 
 
 def is_scalar(value: Any) -> bool:
@@ -135,7 +147,9 @@ def widest(*values: Any) -> type:
 def truth(value: Any) -> Any:
     """`bool(value)`."""
     if isinstance(value, Number):
-        return value if value.kind is bool else negation(apply("equal", bool, value, 0))
+        return (
+            Number(value.builder, value.node, bool) if value.kind is bool else negation(apply("equal", bool, value, 0))
+        )
     return tabulate(bool, value) if isinstance(value, Choice) else bool(value)
 
 
@@ -172,7 +186,7 @@ def select(test: Any, yes: Any, no: Any, merge: Callable[[Any, Any, Any], Any] |
     if not isinstance(test, Number) or yes is no:
         return yes if yes is no or test else no
     if is_scalar(yes) and is_scalar(no):
-        return apply("select", widest(yes, no), test, yes, no)
+        return as_numpy(apply("select", widest(yes, no), test, yes, no), is_numpy(yes, no))
     for kind in (tuple, list, np.ndarray):
         if isinstance(yes, kind) and isinstance(no, kind) and len(yes) == len(no):
             parts = [(merge or select)(test, *pair) for pair in zip(yes, no, strict=True)]
@@ -203,7 +217,9 @@ def lift(index: Any, options: Sequence[Any]) -> Any:
             raise Unsupported("a whole number is too large to be held exactly")
         for example in {type(it): it for it in options}.values():
             node_of(index.builder, example)
-        return number(index.builder, index.builder.lookup(_glie.Entries(entries), index.node), kind)
+        return as_numpy(
+            number(index.builder, index.builder.lookup(_glie.Entries(entries), index.node), kind), is_numpy(first)
+        )
     if isinstance(first, tuple) and all(type(it) is type(first) and len(it) == len(first) for it in options):
         return like(first, [lift(index, column) for column in zip(*options, strict=True)])
     keys = [(type(it), it) if isinstance(it, str) or is_number(it) else id(it) for it in options]
@@ -260,8 +276,10 @@ def described(error: Exception) -> str:
 
 def _arithmetic(name: str, a: Any, b: Any) -> Any:
     kind = float if widest(a, b) is float else int
+    if widest(a, b) is bool and is_numpy(a, b):
+        name = {"add": "or_", "mul": "and_"}.get(name, name)
     if name in ("and_", "or_", "xor") and widest(a, b) is bool:
-        return a != b if name == "xor" else (every if name == "and_" else some)([a, b])
+        return _arithmetic("ne", a, b) if name == "xor" else (every if name == "and_" else some)([a, b])
     if name in ("and_", "or_", "xor", "lshift", "rshift") and kind is float:
         raise Unsupported("bits are only for whole numbers")
     if name in ("lshift", "rshift"):
@@ -286,18 +304,20 @@ _COMPARISONS = "lt", "le", "gt", "ge", "eq", "ne"
 def each(function: Callable[..., Any], *operands: Any) -> Any:
     """A function of numbers, applied to each element as NumPy would."""
     if not any(isinstance(operand, np.ndarray | list | tuple) for operand in operands):
-        return function(*operands)
+        return as_numpy(function(*operands))
     for operand in operands:
         if isinstance(operand, np.ndarray) and operand.dtype != object:
             ensure_wide(operand.dtype)
-    return unboxed(np.frompyfunc(function, len(operands), 1)(*map(boxed, operands)))
+    elementwise = np.frompyfunc(lambda *given: as_numpy(function(*map(as_numpy, given))), len(operands), 1)
+    return unboxed(elementwise(*map(boxed, operands)))
 
 
 def binary(name: str, a: Any, b: Any) -> Any:
     """The operator with this name in the `operator` module, on values of which some part is unknown."""
     plain = getattr(operator, name)
     if is_scalar(a) and is_scalar(b):
-        return _arithmetic(name, a, b) if isinstance(a, Number) or isinstance(b, Number) else plain(a, b)
+        is_plain = not isinstance(a, Number) and not isinstance(b, Number)
+        return plain(a, b) if is_plain else as_numpy(_arithmetic(name, a, b), is_numpy(a, b))
     if name != "matmul" and (isinstance(a, np.ndarray) or isinstance(b, np.ndarray)):
         return each(lambda x, y: binary(name, x, y), a, b)
     if name in ("eq", "ne") and any(isinstance(a, kind) and isinstance(b, kind) for kind in (tuple, list)):

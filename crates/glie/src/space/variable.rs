@@ -116,12 +116,19 @@ impl Variable {
         match (&self.values, value) {
             (Some(values), _) => {
                 let codes = values.codes.get_or_init(|| values.labels.iter().map(spelling).zip(0..).collect());
-                codes.get(&spelling(value)).copied()
+                codes.get(&spelling(value)).copied().or_else(|| self.nearest(&values.labels, value.number()?))
             }
             (None, Label::Int(whole)) => Some(*whole),
             (None, _) => spelling(value).parse().ok(),
         }
         .filter(|code| self.codes.contains(code))
+    }
+
+    /// The point of a grid that `number` misses only by rounding, as 0.3 misses 3 × 0.1.
+    fn nearest(&self, grid: &[Label], number: f64) -> Option<i64> {
+        let error = 4.0 * f64::EPSILON * number.abs();
+        let place = grid.partition_point(|point| point.number().is_some_and(|point| point < number - error));
+        (grid.get(place)?.number()? <= number + error && self.is_grid()).then_some(place as i64)
     }
 
     /// Its values in words.
@@ -131,7 +138,8 @@ impl Variable {
                 let first: Vec<_> = values.iter().take(100).map(|value| value.to_string()).collect();
                 format!("one of {}", shortened(&first.join(", ")))
             }
-            _ => format!("from {} to {}", self.value(self.codes.start), self.value(self.codes.end - 1)),
+            Some(values) => format!("from {} to {}", values[0], values[values.len() - 1]),
+            None => format!("a whole number from {} to {}", self.codes.start, self.codes.end - 1),
         }
     }
 }
