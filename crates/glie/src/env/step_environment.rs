@@ -7,7 +7,7 @@ use crate::model::{StepModel, signed};
 use crate::program::{Lanes, Node, Runner};
 use crate::space::{Labels, Observation};
 use crate::steps::{self, Outcomes};
-use crate::support::{Result, Rng, invalid};
+use crate::support::{Result, Rng, by_chance, invalid};
 
 /// How many random combinations are tried for a first state that allows an action.
 const START_TRIES: usize = 100_000;
@@ -51,12 +51,7 @@ impl StepEnvironment {
     /// The codes of a first state.
     pub(crate) fn begin(&mut self, rng: &mut Rng) -> Result<&[i64]> {
         for _ in 0..START_TRIES {
-            let (mut left, start) = (rng.random::<f64>(), self.steps.start.clone());
-            let is_drawn = |start: &&(Vec<i64>, f64)| {
-                left -= start.1;
-                left < 0.0
-            };
-            match start.iter().find(is_drawn).or(start.last()) {
+            match by_chance(&self.steps.start, |start| start.1, rng.random()) {
                 Some((codes, _)) => self.state.copy_from_slice(codes),
                 None => (self.state.iter_mut().zip(self.steps.product().variables()))
                     .for_each(|(code, it)| *code = rng.random_range(it.codes())),

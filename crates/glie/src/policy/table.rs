@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::is_rounded;
 use crate::space::{Bins, Labels};
-use crate::support::{Error, Jagged, Result, Rng, invalid, limits, text};
+use crate::support::{Error, Jagged, Result, Rng, by_chance, invalid, limits, text};
 
 /// One action that a policy takes in a state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -91,10 +91,5 @@ pub(super) fn checked_entries(
 
 /// Draws one of a state's entries.
 pub(crate) fn pick<'a>(entries: &'a [Entry], rng: &mut Rng) -> Option<&'a Entry> {
-    let mut left: f64 = if entries.len() > 1 { rng.random() } else { 0.0 };
-    let drawn = entries.iter().find(|entry| {
-        left -= entry.probability;
-        left < 0.0
-    });
-    drawn.or(entries.last())
+    by_chance(entries, |entry| entry.probability, if entries.len() > 1 { rng.random() } else { 0.0 })
 }

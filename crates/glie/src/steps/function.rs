@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use crate::program::Branch;
 use crate::space::Product;
-use crate::support::{Result, Rng, invalid};
+use crate::support::{Result, Rng, by_chance, invalid};
 
 /// The outcomes of each state and action. It is called on all threads, and needs to allocate nothing.
 ///
@@ -44,12 +44,7 @@ pub trait StepFunction: Send + Sync {
     /// it can be faster than drawing one of the outcomes, which go into `scratch`.
     fn sample(&self, state: &mut [i64], action: usize, scratch: &mut Outcomes, rng: &mut Rng) -> Result<(f64, bool)> {
         scratch.list(self, state, action)?;
-        let mut left: f64 = rng.random();
-        let is_drawn = |branch: &&Branch| {
-            left -= branch.chance;
-            left < 0.0
-        };
-        let drawn = scratch.branches.iter().find(is_drawn).or(scratch.branches.last()).expect("the chances sum to 1");
+        let drawn = by_chance(&scratch.branches, |branch| branch.chance, rng.random()).expect("the chances sum to 1");
         if drawn.key != Outcomes::END {
             scratch.product.decode(drawn.key, state);
         }

@@ -25,7 +25,7 @@ pub(crate) use self::limits::ensure_fits;
 pub(crate) use self::lookup::Lookup;
 pub use self::monitor::{Monitor, Progress};
 pub use self::random::Rng;
-pub(crate) use self::random::{any_of, below};
+pub(crate) use self::random::{any_of, below, by_chance};
 pub(crate) use self::saved::{saved_forms, saved_variants};
 pub(crate) use self::settings::{Named, Settings, as_typed, checked_discount, choices, serde_as_text};
 pub(crate) use self::statistics::{

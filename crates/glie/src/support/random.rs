@@ -15,3 +15,13 @@ pub(crate) fn below(len: usize, bits: u32) -> usize {
 pub(crate) fn any_of(len: usize, rng: &mut Rng) -> usize {
     below(len, rng.random())
 }
+
+/// The item whose share of the chances holds `uniform`, a number from 0 to 1. The last takes what rounding leaves.
+#[inline]
+pub(crate) fn by_chance<T>(items: &[T], chance: impl Fn(&T) -> f64, mut uniform: f64) -> Option<&T> {
+    let drawn = items.iter().find(|item| {
+        uniform -= chance(item);
+        uniform < 0.0
+    });
+    drawn.or(items.last())
+}
