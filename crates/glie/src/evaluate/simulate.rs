@@ -119,8 +119,7 @@ impl<'a> Simulation<'a> {
 
     /// Follows `policy` through a problem's step, without listing its states.
     pub fn of_steps(steps: &StepModel, policy: &Policy, settings: &SimulateSettings) -> Result<Self> {
-        let steps =
-            settings.start.iter().try_fold(steps.clone(), |steps, start| steps.with_start([(start.into(), 1.0)]))?;
+        let steps = settings.start.iter().try_fold(steps.clone(), StepModel::with_start_state)?;
         let settings = SimulateSettings { start: None, ..settings.clone() };
         let mut simulation = Self::of_owned(StepEnvironment::new(&steps), policy, &settings)?;
         if let Some(streams) = Streams::new(&steps, policy, settings.epsilon, simulation.limit) {

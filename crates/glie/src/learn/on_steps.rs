@@ -17,11 +17,7 @@ impl StepModel {
 
     /// The environment to learn in. It takes the start out of the settings, and has the limit that a model would.
     pub(crate) fn environment_for(&self, settings: &mut LearnSettings) -> Result<StepEnvironment> {
-        let steps = settings
-            .start
-            .take()
-            .into_iter()
-            .try_fold(self.clone(), |steps, start| steps.with_start([(start.into(), 1.0)]))?;
+        let steps = settings.start.take().into_iter().try_fold(self.clone(), StepModel::with_start_state)?;
         let usual = usual_episode_limit(settings.discount.or(self.discount()), 10_000);
         Ok(StepEnvironment::new(&steps.with_episode_limit(self.episode_limit().unwrap_or(usual))?))
     }

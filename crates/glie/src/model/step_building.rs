@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::mdp::{Model, Unlisted};
-use super::step_listing::{Extent, list};
+use super::step_listing::{Scope, list};
 use crate::space::Labels;
 use crate::steps::{Definition, Expansion, Factored, Layout, Stages, Step};
 use crate::support::{Monitor, NONE, Result, invalid, limits};
@@ -18,17 +18,19 @@ const WIDE: f64 = 500.0;
 /// The model of `definition`, in the form that is the least work.
 pub(super) fn build(definition: &Arc<Definition>, monitor: &mut Monitor) -> Result<Model> {
     let expansion = Expansion::new(definition)?;
-    let Expansion::Program(stages) = &expansion else { return build_listed(definition, monitor) };
+    let Expansion::Program(stages) = &expansion else { return build_listed(definition, &expansion, monitor) };
     let advantage = if definition.product.bandwidth() < WIDE { ADVANTAGE } else { 1.0 / ADVANTAGE };
     let is_worthwhile = |layout: &Layout| layout.transitions > FEW.max(advantage * layout.work);
-    let Some(layout) = Layout::new(stages).filter(is_worthwhile) else { return build_listed(definition, monitor) };
+    let Some(layout) = Layout::new(stages).filter(is_worthwhile) else {
+        return build_listed(definition, &expansion, monitor);
+    };
     let fits =
         limits::ensure_fits(layout.bytes, "solving this model", "make the problem smaller, or use learn or simulate");
     if definition.root.is_some() {
         // The start may reach few of the combinations.
         let most = if fits.is_ok() { FEW.max(layout.work / 16.0) } else { f64::INFINITY };
-        if let Some((model, shared)) = list(definition, &expansion, Extent { keeps_rewards: false, most }, monitor)? {
-            return Ok(noted(model, definition, shared));
+        if let Some(model) = build_within(definition, &expansion, Scope { keeps_rewards: false, most }, monitor)? {
+            return Ok(model);
         }
     }
     fits?;
@@ -56,13 +58,18 @@ fn factored(
     Ok(noted(Model::unlisted(states, unlisted), definition, shared))
 }
 
-pub(super) fn build_listed(definition: &Definition, monitor: &mut Monitor) -> Result<Model> {
-    let extent = Extent { keeps_rewards: false, most: f64::INFINITY };
-    Ok(build_within(definition, extent, monitor)?.expect("it has no reason to give up"))
+fn build_listed(definition: &Definition, expansion: &Expansion, monitor: &mut Monitor) -> Result<Model> {
+    let scope = Scope { keeps_rewards: false, most: f64::INFINITY };
+    Ok(build_within(definition, expansion, scope, monitor)?.expect("it has no reason to give up"))
 }
 
-pub(super) fn build_within(definition: &Definition, extent: Extent, monitor: &mut Monitor) -> Result<Option<Model>> {
-    let listed = list(definition, &Expansion::new(definition)?, extent, monitor)?;
+pub(super) fn build_within(
+    definition: &Definition,
+    expansion: &Expansion,
+    scope: Scope,
+    monitor: &mut Monitor,
+) -> Result<Option<Model>> {
+    let listed = list(definition, expansion, scope, monitor)?;
     Ok(listed.map(|(model, shared)| noted(model, definition, shared)))
 }
 
@@ -86,7 +93,7 @@ impl Model {
     /// The same model with its transitions stored, as its tables and some of its results need.
     pub fn listed(&self, monitor: &mut Monitor) -> Result<Model> {
         let Some(unlisted) = &self.tables.unlisted else { return Ok(self.clone()) };
-        self.with_tables_of(build_listed(&unlisted.definition, monitor)?)
+        self.with_tables_of(build_listed(&unlisted.definition, &Expansion::new(&unlisted.definition)?, monitor)?)
     }
 
     /// The same model, ready to be solved, after it has been saved and loaded.

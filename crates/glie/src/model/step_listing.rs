@@ -20,7 +20,7 @@ const BYTES_PER_TRANSITION: f64 = 32.0;
 
 /// How much is listed.
 #[derive(Clone, Copy)]
-pub(super) struct Extent {
+pub(super) struct Scope {
     /// Whether each outcome keeps its own reward, as a simulator needs.
     pub keeps_rewards: bool,
     /// It gives up past this many transitions.
@@ -51,7 +51,7 @@ impl Met {
 pub(super) fn list(
     definition: &Definition,
     expansion: &Expansion,
-    extent: Extent,
+    scope: Scope,
     monitor: &mut Monitor,
 ) -> Result<Option<(Model, Vec<u32>)>> {
     let (product, per_state) = (&definition.product, expansion.transitions_per_state());
@@ -63,7 +63,7 @@ pub(super) fn list(
         met.index(product.key(root));
         met
     });
-    let rewards = if extent.keeps_rewards { Rewards::PerOutcome(Vec::new()) } else { Rewards::PerPair(Vec::new()) };
+    let rewards = if scope.keeps_rewards { Rewards::PerOutcome(Vec::new()) } else { Rewards::PerPair(Vec::new()) };
     let (mut pairs, mut shared) = (Pairs::empty(rewards), Vec::new());
 
     let (mut done, mut checked) = (0, 0.0);
@@ -72,7 +72,7 @@ pub(super) fn list(
         let rate = if done > 0 { pairs.next.len() as f64 / done as f64 } else { per_state.unwrap_or(0.0) };
         // The first states are seldom typical, so they do not overrule the sample until many are listed.
         let rate = per_state.filter(|_| met.is_none() && 2.0 * (done as f64) < known).unwrap_or(rate);
-        if (rate * known).max(known) > extent.most {
+        if (rate * known).max(known) > scope.most {
             return Ok(None);
         }
         if (rate * known).max(known) > 1.25 * checked {
@@ -89,7 +89,7 @@ pub(super) fn list(
         let keys: Vec<_> = met
             .as_ref()
             .map_or_else(|| wave.clone().map(|key| key as u128).collect(), |met| met.keys[wave.clone()].to_vec());
-        let expand = |keys: &[u128]| expansion.expand(keys, extent.keeps_rewards);
+        let expand = |keys: &[u128]| expansion.expand(keys, scope.keeps_rewards);
         let parts = match rate * (keys.len() as f64) < 4096.0 {
             true => vec![expand(&keys)],
             false => threads::parallel(|| keys.par_chunks(share(keys.len())).map(expand).collect()),

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use super::mdp::Model;
 use super::rounded::is_rounded;
 use super::step_building::{build, build_within};
-use super::step_listing::Extent;
+use super::step_listing::Scope;
 use crate::program::Program;
 use crate::space::{Label, Labels, Product};
-use crate::steps::{Definition, Step, StepFunction};
+use crate::steps::{Definition, Expansion, Step, StepFunction};
 use crate::support::{Error, Monitor, Result, checked_discount, invalid, saved_forms};
 
 /// Up to this many outcomes, a simulator draws from a table of them, and a learned policy is scored exactly.
@@ -77,7 +77,12 @@ impl StepModel {
     pub fn reachable_from(self, state: impl Into<Label>) -> Result<Self> {
         let state = state.into();
         let root = Some(self.codes(&state)?);
-        self.redefined(|definition| definition.root = root).with_start([(state, 1.0)])
+        self.redefined(|definition| definition.root = root).with_start_state(state)
+    }
+
+    /// Makes every episode begin in one state. The states stay the same.
+    pub fn with_start_state(self, state: impl Into<Label>) -> Result<Self> {
+        self.with_start([(state.into(), 1.0)])
     }
 
     /// Sets the start distribution, from `(state, probability)`. The states stay the same.
@@ -177,7 +182,7 @@ impl StepModel {
 
     /// Fails if the outcomes of its draws cannot be listed, as solving needs.
     pub fn ensure_solvable(&self) -> Result<()> {
-        crate::steps::Expansion::new(&self.definition).map(drop)
+        Expansion::new(&self.definition).map(drop)
     }
 
     /// Its model, which is built once. A large one [stores no transitions](Model::is_listed) if they have a structure
@@ -193,11 +198,13 @@ impl StepModel {
     /// A model in which each outcome has its own reward, and not only each pair its mean; if that is small.
     pub fn tabled(&self, monitor: &mut Monitor) -> Result<Option<Model>> {
         if self.built.1.get().is_none() {
-            let extent = Extent {
+            let scope = Scope {
                 keeps_rewards: true,
                 most: if self.program().is_some() { TABLED_OUTCOMES } else { TABLED_OUTCOMES / 20.0 },
             };
-            let model = match build_within(&self.definition, extent, monitor) {
+            let model = match Expansion::new(&self.definition)
+                .and_then(|expansion| build_within(&self.definition, &expansion, scope, monitor))
+            {
                 // Simulating needs no table, and meets a fault itself if it gets that far.
                 Err(Error::Invalid(_)) => None,
                 built => built?,

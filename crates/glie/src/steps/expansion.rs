@@ -1,6 +1,6 @@
 //! Working out the transitions of some states.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::{RngExt, SeedableRng};
 
@@ -40,6 +40,7 @@ pub(crate) struct Stages {
     pub staging: Staging,
     decision: Stage,
     draws: Vec<Stage>,
+    sizes: OnceLock<Sizes>,
 }
 
 /// The sizes of a sample of a program's transitions.
@@ -63,7 +64,7 @@ impl Stages {
             Stage::decision(&staging.graph, program, staging.reward, of(program.body.state()), radixes[0].clone());
         let stage = |(cut, ends): (_, &[Radix])| Stage::draw(&staging.graph, cut, ends[0].clone(), ends[1].clone());
         let draws = staging.cuts.iter().zip(radixes.windows(2)).map(stage).collect();
-        Ok(Self { program: program.clone(), staging, decision, draws })
+        Ok(Self { program: program.clone(), staging, decision, draws, sizes: OnceLock::new() })
     }
 
     fn expanders(&self, keeps_rewards: bool) -> Vec<Expander<'_>> {
@@ -164,8 +165,12 @@ impl Stages {
         self.program.fault(&self.program.body.product.codes_of(state), action, &draws)
     }
 
+    pub(super) fn sizes(&self) -> &Sizes {
+        self.sizes.get_or_init(|| self.sample_sizes())
+    }
+
     /// Measures some pairs that are chosen at random, but are the same each time.
-    pub(super) fn sizes(&self) -> Sizes {
+    fn sample_sizes(&self) -> Sizes {
         const PAIRS: usize = 16;
         let (Stage { from, to, code, .. }, rng) = (&self.decision, &mut Rng::seed_from_u64(0));
         let (mut registers, mut keys, mut items, rounds) = (code.registers(), [0; LANES], Vec::new(), 4);

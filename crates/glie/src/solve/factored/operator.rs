@@ -62,7 +62,8 @@ impl<'a> FactoredOperator<'a> {
     }
 
     pub fn search(&mut self, search: Search, iterate: &mut Iterate) -> Sweep {
-        let margin = 0.5 * self.rounding().of_backup(Extent::of(&iterate.values).size());
+        let size = Extent::of(&iterate.values).size();
+        let margin = 0.5 * self.rounding().of_backup(size);
         let changed = if self.given.is_some() {
             self.follow(&iterate.policy);
             self.back_up_policy(iterate);
@@ -71,7 +72,7 @@ impl<'a> FactoredOperator<'a> {
             let how = Backup { discount: self.discount, has_rewards: true, search, margin, should_stop: &|| false };
             self.factored.back_up(&iterate.values, how, &mut self.scratch, &mut iterate.policy, &mut iterate.backed_up)
         };
-        let size = Extent::of(&iterate.values).size().max(Extent::of(&iterate.backed_up).size());
+        let size = size.max(Extent::of(&iterate.backed_up).size());
         Sweep {
             residual: self.residual(&iterate.backed_up, &iterate.values),
             changed,

@@ -60,7 +60,7 @@ impl Layout {
 
         let (sizes, count) = (stages.sizes(), states.size as f64);
         let (mut work, mut bytes) = (0.5 * count * body.actions.len().min(100) as f64, 200.0 * count);
-        for (stage, (shape, branching)) in shapes.iter().zip(sizes.branching).enumerate() {
+        for (stage, (shape, branching)) in shapes.iter().zip(&sizes.branching).enumerate() {
             let (edges, lanes) = (shape.rows.size as f64 * branching, shape.lanes.size as f64);
             work += edges + 0.1 * edges * lanes / lanes.min(8.0) + shape.all.size as f64;
             let slabs = if stage == 0 { slabs(&shape.lanes, &states).div_ceil(8) } else { 1 };
