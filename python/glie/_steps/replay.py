@@ -17,7 +17,10 @@ from .space import Codes, Space, is_number
 _MOST_RUNS = 1_000_000
 # A loop that draws until it succeeds is cut like any other unbounded draw: this deep, and this unlikely.
 _CUT = 16, 1e-20
-_ADVICE = "The model can be learned and simulated. To solve it, draw from a few values in its place, as in {}"
+_ADVICE = (
+    "The model can be learned and simulated. "
+    "To solve it, draw from a few values in its place, as in rng.choice(values, p=chances)"
+)
 _local = threading.local()
 
 
@@ -26,8 +29,7 @@ class _Negligible(BaseException):
 
 
 def _continuous(call: str) -> InputError:
-    advice = _ADVICE.format("rng.choice(values, p=chances)")
-    return InputError(f"{call} is continuous, so its outcomes cannot be listed. {advice}")
+    return InputError(f"{call} is continuous, so its outcomes cannot be listed. {_ADVICE}")
 
 
 @functools.lru_cache(4096)
@@ -175,8 +177,7 @@ class Replayer:
             except _Negligible:
                 pass
             except NotOffered as cause:
-                advice = _ADVICE.format("rng.choice(values, p=chances)")
-                raise InputError(f"the outcomes of {cause} cannot be listed. {advice}") from None
+                raise InputError(f"the outcomes of {cause} cannot be listed. {_ADVICE}") from None
             except InputError as cause:
                 raise InputError(f"{cause}, after {' and '.join(tree.made)}" if tree.made else str(cause)) from None
             except TypeError as cause:

@@ -317,7 +317,7 @@ impl Builder {
 
     /// Allows only the actions for which `allowed` is true. Call it before the step itself is written.
     pub fn allow(&mut self, allowed: Node) {
-        let is_faulty = self.body.any_fault(0..self.body.faults.len());
+        let is_faulty = self.body.any_fault();
         self.allowed = self.body.graph.or(allowed, is_faulty);
     }
 
@@ -339,7 +339,7 @@ impl Builder {
             self.whole_within(code, codes.start as f64, codes.end as f64 - 1.0, &message)
         };
         let next = next.iter().zip(product.variables()).map(checked).collect();
-        let is_faulty = self.body.any_fault(0..self.body.faults.len());
+        let is_faulty = self.body.any_fault();
         Ok(Program { body: self.body, allowed: self.allowed, next, reward, terminated, is_faulty })
     }
 
@@ -351,7 +351,7 @@ impl Builder {
         self.is_reached = Node::ONE;
         let choice =
             self.whole_within(choice, 0.0, self.body.actions.len() as f64 - 1.0, "there is no action number {}");
-        let is_faulty = self.body.any_fault(0..self.body.faults.len());
+        let is_faulty = self.body.any_fault();
         Ok(Rule { body: self.body, choice, is_faulty })
     }
 }

@@ -1,7 +1,5 @@
 //! Finished programs.
 
-use std::ops::Range;
-
 use super::graph::{Graph, Node};
 use crate::space::{Labels, Product};
 
@@ -35,8 +33,8 @@ impl Body {
         self.inputs[self.inputs.len() - 1]
     }
 
-    pub fn any_fault(&mut self, among: Range<usize>) -> Node {
-        self.faults[among].iter().fold(Node::ZERO, |any, fault| self.graph.or(any, fault.when))
+    pub fn any_fault(&mut self) -> Node {
+        self.faults.iter().fold(Node::ZERO, |any, fault| self.graph.or(any, fault.when))
     }
 }
 

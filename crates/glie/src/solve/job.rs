@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::operator::Sweep;
-use super::settings::Method;
+use super::settings::{Method, SolveSettings};
 use crate::support::{Extent, Monitor, choices};
 
 /// The trace holds every iteration up to this one, and one in a thousand after it.
@@ -58,6 +58,15 @@ impl<'m, 'w> Job<'m, 'w> {
             iterations: 0,
             trace: Vec::new(),
             monitor,
+        }
+    }
+
+    /// The job that the user asked for.
+    pub fn of(settings: &SolveSettings, monitor: &'m mut Monitor<'w>) -> Self {
+        Self {
+            method: settings.method,
+            max_iterations: settings.max_iterations.unwrap_or(MAX_ITERATIONS),
+            ..Self::new(monitor)
         }
     }
 

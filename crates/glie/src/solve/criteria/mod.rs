@@ -28,9 +28,7 @@ pub(super) fn solve_listed(
 ) -> Result<Solution> {
     let criterion = settings.criterion(model)?;
     let tolerance = settings.tolerance.map_or_else(|| Tolerance::usual(model), Tolerance::absolute);
-    let mut job = Job::new(monitor);
-    job.method = settings.method;
-    job.max_iterations = settings.max_iterations.unwrap_or(job.max_iterations);
+    let mut job = Job::of(settings, monitor);
 
     let weights = policy.map(|policy| policy.weights_on(model)).transpose()?;
     let chain = weights.as_ref().filter(|_| criterion.horizon().is_none()).map(Weights::chain);

@@ -95,8 +95,7 @@ fn solve(
     let mut usual = Tolerance::usual(model);
     usual.start.iter_mut().for_each(|start| start.0 = places[start.0 as usize]);
     let tolerance = settings.tolerance.map(Tolerance::absolute);
-    let (tolerance, mut job) = (tolerance.as_ref().unwrap_or(&usual), Job::new(monitor));
-    (job.method, job.max_iterations) = (settings.method, settings.max_iterations.unwrap_or(job.max_iterations));
+    let (tolerance, mut job) = (tolerance.as_ref().unwrap_or(&usual), Job::of(settings, monitor));
 
     let (mut gain, mut later_values, mut changes) = (None, None, Vec::new());
     let mut answer = if let Some(steps) = criterion.horizon() {
