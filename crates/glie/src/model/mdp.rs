@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::dynamics::Dynamics;
 use super::layout::Layout;
+use super::property::Property;
 use super::rounded;
 use crate::space::{Bins, Label, Labels, named_state, typos};
 use crate::steps::{Definition, Factored};
@@ -24,6 +25,7 @@ pub struct Model {
     pub(super) bins: Option<Arc<Bins>>,
     pub(super) is_estimate: bool,
     pub(super) notes: Arc<[String]>,
+    pub(super) property: Option<Arc<Property>>,
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +90,7 @@ impl Model {
             bins,
             is_estimate: false,
             notes,
+            property: None,
         }
     }
 
@@ -112,6 +115,22 @@ impl Model {
 
     pub(super) fn with_notes(self, notes: Vec<String>) -> Self {
         Self { notes: notes.into(), ..self }
+    }
+
+    /// Adds a sentence to the summary of each of its results.
+    pub fn with_note(self, note: &str) -> Self {
+        let notes = self.notes.iter().cloned().chain([note.into()]).collect();
+        self.with_notes(notes)
+    }
+
+    /// Makes `property` the question that it brings with it. Without a horizon, that has no discount.
+    pub fn with_property(self, property: Property) -> Self {
+        Self { discount: property.horizon.is_none().then_some(1.0), property: Some(property.into()), ..self }
+    }
+
+    /// The question that it brings with it, if any.
+    pub fn property(&self) -> Option<&Property> {
+        self.property.as_deref()
     }
 
     /// What a summary should say of how the model was made.
@@ -416,6 +435,9 @@ impl Model {
     /// For a model that somebody typed: warnings about labels that look like typos.
     pub fn doubts(&self) -> Vec<String> {
         let rows_into = |state| self.transitions().filter(|row| row.next == Some(state)).count();
+        if self.states().combinations().is_some() {
+            return Vec::new();
+        }
         typos::warnings(self.states(), self.actions(), |state| !self.dynamics().pairs(state).is_empty(), rows_into)
     }
 }

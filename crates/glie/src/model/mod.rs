@@ -1,9 +1,11 @@
 //! A finite Markov decision process, and the ways to build one.
 
+mod command_building;
 mod dynamics;
 mod layout;
 mod mdp;
 mod pairs;
+mod property;
 pub(crate) mod rounded;
 mod rows;
 mod rules;
@@ -17,6 +19,7 @@ pub use self::layout::{Layout, Square};
 pub(crate) use self::mdp::signed;
 pub use self::mdp::{Model, Outcome};
 pub use self::pairs::{Pairs, Rewards};
+pub use self::property::Property;
 pub(crate) use self::rounded::is_rounded;
 pub use self::rows::{ModelBuilder, Rows};
 pub(crate) use self::rules::Listing;

@@ -9,7 +9,7 @@ use super::dynamics::{Dynamics, RewardError, Shape};
 use super::mdp::{Model, Tables};
 use super::rounded::is_rounded;
 use crate::space::Labels;
-use crate::support::{Error, NONE, PARALLEL_TRANSITIONS, Result, invalid, limits, span, text, threads};
+use crate::support::{Error, NONE, PARALLEL_TRANSITIONS, Result, invalid, limits, span, sum, text, threads};
 
 use crate::support::limits::REWARD as LARGEST_REWARD;
 
@@ -263,15 +263,6 @@ impl Pairs {
             rewards.truncate(kept);
         }
     }
-}
-
-/// A sum in four lanes, which does not wait on each addition in turn.
-#[inline]
-fn sum(terms: &[f64]) -> f64 {
-    let (groups, rest) = terms.as_chunks::<4>();
-    let lanes =
-        groups.iter().fold([0.0; 4], |[a, b, c, d], group| [a + group[0], b + group[1], c + group[2], d + group[3]]);
-    rest.iter().fold((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]), |sum, term| sum + term)
 }
 
 /// Sets each pair's expected reward, and says whether the outcomes' own rewards differ from it.

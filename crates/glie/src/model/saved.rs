@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::dynamics::{Dynamics, RewardError, Shape};
 use super::layout::Layout;
 use super::mdp::{Model, Tables, Unlisted};
+use super::property::Property;
 use crate::space::{Bins, Labels};
 use crate::steps::Definition;
 use crate::support::saved_forms;
@@ -14,6 +15,7 @@ saved_forms! {
         tables: Arc<Tables>, start: Option<Arc<[(u32, f64)]>>, episode_limit: Option<u64>, discount: Option<f64>,
         name: Option<Arc<str>>, variables: Arc<[String]>, action_names: Arc<[String]>, layout: Option<Arc<Layout>>,
         bins: Option<Arc<Bins>>, #[serde(default)] is_estimate: bool, #[serde(default)] notes: Arc<[String]>,
+        #[serde(default)] property: Option<Arc<Property>>,
     }
     Tables {
         states: Labels, actions: Labels, dynamics: Dynamics, action: Vec<u32>, outcome_reward: Option<Vec<f64>>,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::mdp::{Model, Unlisted};
-use super::step_listing::{Scope, list};
+use super::step_listing::{Listed, Scope, Source, list};
 use crate::space::Labels;
 use crate::steps::{Definition, Expansion, Factored, Layout, Stages, Step};
-use crate::support::{Monitor, NONE, Result, invalid, limits};
+use crate::support::{Error, Monitor, NONE, Result, invalid, limits};
 
 /// So few transitions are stored in any case, since that takes no time, and gives every result at once.
 const FEW: f64 = 200_000.0;
@@ -14,6 +14,8 @@ const FEW: f64 = 200_000.0;
 const ADVANTAGE: f64 = 2.0;
 /// Past this bandwidth elimination no longer pays, and the factored form is kept unless it is that many times the work.
 const WIDE: f64 = 500.0;
+/// About how many transitions are listed between two looks at the monitor, by a program and by a function.
+const WAVES: (usize, usize) = (1 << 19, 1 << 14);
 
 /// The model of `definition`, in the form that is the least work.
 pub(super) fn build(definition: &Arc<Definition>, monitor: &mut Monitor) -> Result<Model> {
@@ -69,8 +71,20 @@ pub(super) fn build_within(
     scope: Scope,
     monitor: &mut Monitor,
 ) -> Result<Option<Model>> {
-    let listed = list(definition, expansion, scope, monitor)?;
-    Ok(listed.map(|(model, shared)| noted(model, definition, shared)))
+    let (product, per_state) = (&definition.product, expansion.transitions_per_state());
+    product.ensure_keys_fit()?;
+    let source = Source {
+        product,
+        roots: &Vec::from_iter(definition.root.iter().map(|root| product.key(root))),
+        per_state,
+        wave: if per_state.is_some() { WAVES.0 } else { WAVES.1 },
+        advice: "use learn or simulate, which list none",
+        expand: &|states| expansion.expand(states, scope.keeps_rewards),
+    };
+    let Some(Listed { mut pairs, keys, shared }) = list(source, scope, monitor)? else { return Ok(None) };
+    let states = Labels::combined(product, keys.map(|keys| pairs.sort_states(keys)));
+    let model = pairs.build(states, definition.actions.clone()).map_err(Error::without_row)?;
+    Ok(Some(noted(model.counting_costs(definition.is_cost), definition, shared)))
 }
 
 /// Says where the model differs from its step.

@@ -1,22 +1,39 @@
 //! Storing the transitions of a problem that is given by its step.
 
-use std::ops::Range;
-
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::dynamics::RewardError;
 use super::mdp::Model;
 use super::pairs::{Pairs, Rewards};
-use crate::space::Labels;
-use crate::steps::{Definition, Expanded, Expansion};
-use crate::support::{Error, Monitor, NONE, Result, limits, span, text, threads};
+use crate::space::{Product, StateIndex};
+use crate::steps::Expanded;
+use crate::support::{Monitor, Result, invalid, limits, span, text, threads};
 
-/// About how many transitions are listed between two looks at the monitor, by a program and by a function.
-const WAVES: (usize, usize) = (1 << 19, 1 << 14);
-/// Up to this many combinations, the index of a state is looked up in an array.
-const DENSE: f64 = (1 << 25) as f64;
 const BYTES_PER_TRANSITION: f64 = 32.0;
+/// Fewer transitions than this are not worth sharing between threads.
+const FEW: f64 = 4096.0;
+
+/// Where the transitions come from.
+pub(super) struct Source<'a> {
+    pub product: &'a Product,
+    /// The states are those that these reach, or all combinations if there are none.
+    pub roots: &'a [u128],
+    /// About how many transitions a state has, where that can be told beforehand.
+    pub per_state: Option<f64>,
+    /// About how many transitions are listed between two looks at the monitor.
+    pub wave: usize,
+    /// What to do if they are too many.
+    pub advice: &'a str,
+    pub expand: &'a (dyn Fn(&[u128]) -> Result<Expanded> + Sync),
+}
+
+pub(super) struct Listed {
+    pub pairs: Pairs,
+    /// The key of each state, unless they are all the combinations in order.
+    pub keys: Option<Vec<u128>>,
+    /// The variables that were shared between points of a grid.
+    pub shared: Vec<u32>,
+}
 
 /// How much is listed.
 #[derive(Clone, Copy)]
@@ -27,48 +44,17 @@ pub(super) struct Scope {
     pub most: f64,
 }
 
-/// The states in the order that they were met.
-struct Met {
-    keys: Vec<u128>,
-    dense: Vec<u32>,
-    sparse: HashMap<u128, u32>,
-}
-
-impl Met {
-    #[inline]
-    fn index(&mut self, key: u128) -> u32 {
-        let index =
-            if self.dense.is_empty() { self.sparse.entry(key).or_insert(NONE) } else { &mut self.dense[key as usize] };
-        if *index == NONE {
-            *index = self.keys.len() as u32;
-            self.keys.push(key);
-        }
-        *index
-    }
-}
-
-/// The model, and the variables that were shared between points of a grid; or nothing, if it gave up.
-pub(super) fn list(
-    definition: &Definition,
-    expansion: &Expansion,
-    scope: Scope,
-    monitor: &mut Monitor,
-) -> Result<Option<(Model, Vec<u32>)>> {
-    let (product, per_state) = (&definition.product, expansion.transitions_per_state());
-    product.ensure_keys_fit()?;
-    let end = product.key(&Vec::from_iter(product.variables().iter().map(|variable| variable.codes().end - 1))) + 1;
-    let mut met = definition.root.as_ref().map(|root| {
-        let dense = if product.size() <= DENSE { vec![NONE; end as usize] } else { Vec::new() };
-        let mut met = Met { keys: Vec::new(), dense, sparse: HashMap::default() };
-        met.index(product.key(root));
-        met
-    });
+/// Lists the states in the order that they are met, unless it gives up.
+pub(super) fn list(source: Source, scope: Scope, monitor: &mut Monitor) -> Result<Option<Listed>> {
+    let Source { product, roots, per_state, expand, .. } = source;
+    let mut met = (!roots.is_empty()).then(|| StateIndex::new(product, roots));
     let rewards = if scope.keeps_rewards { Rewards::PerOutcome(Vec::new()) } else { Rewards::PerPair(Vec::new()) };
-    let (mut pairs, mut shared) = (Pairs::empty(rewards), Vec::new());
+    let (mut pairs, mut shared, end) = (Pairs::empty(rewards), Vec::new(), product.count());
 
-    let (mut done, mut checked) = (0, 0.0);
+    let (mut taken, mut checked, mut pending) = (0, 0.0, Vec::<Expanded>::new());
     loop {
-        let known = met.as_ref().map_or(product.size(), |met| met.keys.len() as f64);
+        let (known, done) =
+            (met.as_ref().map_or(product.size(), |met| met.keys.len() as f64), pairs.first_pair.len() - 1);
         let rate = if done > 0 { pairs.next.len() as f64 / done as f64 } else { per_state.unwrap_or(0.0) };
         // The first states are seldom typical, so they do not overrule the sample until many are listed.
         let rate = per_state.filter(|_| met.is_none() && 2.0 * (done as f64) < known).unwrap_or(rate);
@@ -77,38 +63,41 @@ pub(super) fn list(
         }
         if (rate * known).max(known) > 1.25 * checked {
             checked = (rate * known).max(known);
-            ensure_listable(definition, known, rate * known, pairs.next.len())?;
+            source.ensure_listable(known, rate * known, pairs.next.len())?;
         }
         if done as f64 == known {
-            break;
+            return Ok(Some(Listed { pairs, keys: met.map(|met| met.keys), shared }));
         }
-        let budget = if per_state.is_some() { WAVES.0 } else { WAVES.1 };
-        let count =
-            ((budget as f64 / rate.max(1.0)) as usize).min(if per_state.is_some() { usize::MAX } else { done }).max(2);
-        let wave: Range<usize> = done..(done + count).min(known as usize);
+        let count = (source.wave as f64 / rate.max(1.0)) as usize;
+        let count = count.min(if per_state.is_some() { usize::MAX } else { done }).max(2);
+        let wave = taken..(taken + count).min(known as usize);
         let keys: Vec<_> = met
             .as_ref()
             .map_or_else(|| wave.clone().map(|key| key as u128).collect(), |met| met.keys[wave.clone()].to_vec());
-        let expand = |keys: &[u128]| expansion.expand(keys, scope.keeps_rewards);
-        let parts = match rate * (keys.len() as f64) < 4096.0 {
-            true => vec![expand(&keys)],
-            false => threads::parallel(|| keys.par_chunks(share(keys.len())).map(expand).collect()),
+        let mut store = |parts: &[Expanded]| {
+            for part in parts {
+                pairs.append(part);
+                let next = part.outcomes.iter().map(|outcome| outcome.0);
+                match &mut met {
+                    Some(met) => met.number(next, &mut pairs.next),
+                    None => pairs.next.extend(next.map(|key| if key < end { key as u32 } else { Model::END })),
+                }
+                shared.extend(&part.shared);
+            }
         };
-        for part in parts {
-            let part = part?;
-            pairs.append(&part, |key| {
-                if key >= end { Model::END } else { met.as_mut().map_or(key as u32, |met| met.index(key)) }
-            });
-            shared.extend(part.shared);
+        if rate * (keys.len() as f64) < FEW {
+            store(&std::mem::take(&mut pending));
+            store(&[expand(&keys)?]);
+        } else {
+            // Only one thread can number new states, so it stores the last wave while the others work out the next.
+            let next = || keys.par_chunks(share(keys.len())).map(expand).collect::<Vec<_>>();
+            let ((), parts) = threads::parallel(|| rayon::join(|| store(&pending), next));
+            pending = parts.into_iter().collect::<Result<_>>()?;
         }
-        done = wave.end;
-        monitor.report("states", done as u64, met.is_none().then(|| done as f64 / known));
+        taken = wave.end;
+        monitor.report("states", taken as u64, met.is_none().then(|| taken as f64 / known));
         monitor.check()?;
     }
-
-    let keys = met.map(|met| pairs.sort_states(met.keys));
-    let model = pairs.build(Labels::combined(product, keys), definition.actions.clone()).map_err(Error::without_row)?;
-    Ok(Some((model.counting_costs(definition.is_cost), shared)))
 }
 
 /// The states of one task: whole batches of lanes, unless there are too few for that.
@@ -116,16 +105,24 @@ fn share(states: usize) -> usize {
     if states < 128 { states.div_ceil(4) } else { states.div_ceil(16).next_multiple_of(64) }
 }
 
-fn ensure_listable(definition: &Definition, states: f64, transitions: f64, listed: usize) -> Result<()> {
-    if states > limits::STATES as f64 {
-        return Err(definition.too_many(states));
+impl Source<'_> {
+    fn ensure_listable(&self, states: f64, transitions: f64, listed: usize) -> Result<()> {
+        if states > limits::STATES as f64 {
+            let start = if self.roots.is_empty() {
+                "give a start, so that only the states that it reaches count; or "
+            } else {
+                ""
+            };
+            invalid!("{} states are too many to solve; {start}{}", text::count(states), self.advice);
+        }
+        let what = format!("listing about {} transitions", text::count(transitions));
+        limits::ensure_fits(
+            BYTES_PER_TRANSITION * transitions + 100.0 * states - 12.0 * listed as f64,
+            &what,
+            self.advice,
+        )?;
+        limits::ensure_at_most(transitions, limits::TRANSITIONS, "transitions")
     }
-    let (what, advice) = (
-        format!("listing about {} transitions", text::count(transitions)),
-        "make the problem smaller, or use learn or simulate",
-    );
-    limits::ensure_fits(BYTES_PER_TRANSITION * transitions + 100.0 * states - 12.0 * listed as f64, &what, advice)?;
-    limits::ensure_at_most(transitions, limits::TRANSITIONS, "transitions")
 }
 
 impl Pairs {
@@ -134,7 +131,8 @@ impl Pairs {
         Self { first_pair: vec![0], action, first_outcome: vec![0], next, probability, rewards, terminating }
     }
 
-    fn append(&mut self, part: &Expanded, mut index: impl FnMut(u128) -> u32) {
+    /// Adds all but the next states.
+    fn append(&mut self, part: &Expanded) {
         part.pairs.iter().for_each(|count| self.first_pair.push(self.first_pair[self.first_pair.len() - 1] + count));
         let mut rest = &part.outcomes[..];
         for &(action, count) in &part.actions {
@@ -149,12 +147,11 @@ impl Pairs {
                 }
             }
         }
-        self.next.extend(part.outcomes.iter().map(|outcome| index(outcome.0)));
         self.probability.extend(part.outcomes.iter().map(|outcome| outcome.1));
     }
 
     /// Puts the states, which have these keys, in the order of their keys, and returns those.
-    fn sort_states(&mut self, mut keys: Vec<u128>) -> Vec<u128> {
+    pub(super) fn sort_states(&mut self, mut keys: Vec<u128>) -> Vec<u128> {
         let mut order: Vec<_> = (0..keys.len() as u32).collect();
         order.sort_unstable_by_key(|&state| keys[state as usize]);
         let mut places = vec![0; keys.len()];

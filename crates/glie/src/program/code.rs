@@ -101,6 +101,15 @@ impl Code {
         }
     }
 
+    /// The value of every node, where `inputs` are as `given`.
+    pub fn values(graph: &Graph, inputs: &[Node], given: &[f64]) -> impl Fn(Node) -> f64 + use<> {
+        let code = Self::new(graph, inputs, &Vec::from_iter(graph.nodes()), None);
+        let mut registers = code.registers::<1>();
+        registers.iter_mut().zip(given).for_each(|(register, &value)| register[0] = value);
+        code.run(&mut registers, None);
+        move |node| registers[code.outputs[node.index()]][0]
+    }
+
     pub fn registers<const N: usize>(&self) -> Vec<Lanes<N>> {
         let values = self.preset.iter().copied().chain(self.instructions.iter().map(|_| 0.0));
         values.map(|value| Lanes([value; N])).collect()

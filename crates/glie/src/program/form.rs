@@ -5,11 +5,21 @@ use crate::space::{Labels, Product};
 
 /// Something that must not happen, such as a division by zero.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Fault {
+pub struct Fault {
+    /// It happens where this is true.
     pub when: Node,
     /// A `{}` in it stands for `shown`.
     pub message: String,
+    /// The number that the message shows.
     pub shown: Node,
+}
+
+impl Fault {
+    /// The first of `faults` that happens, in words, with the nodes that were computed before it.
+    pub(crate) fn first(faults: &[Self], value: impl Fn(Node) -> f64) -> Option<(String, Node)> {
+        let fault = faults.iter().find(|fault| value(fault.when) != 0.0)?;
+        Some((fault.message.replace("{}", &value(fault.shown).to_string()), fault.when))
+    }
 }
 
 /// What programs and rules share: expressions over a state and an action.

@@ -5,6 +5,7 @@
 mod bounds;
 mod builder;
 mod code;
+mod commands;
 mod draw;
 mod fold;
 mod form;
@@ -22,8 +23,9 @@ mod thresholds;
 pub(crate) use self::bounds::Bounds;
 pub use self::builder::Builder;
 pub(crate) use self::code::{Code, LANES, Lanes};
+pub use self::commands::{Command, Commands, Update};
 pub use self::draw::Distribution;
-pub use self::form::{Program, Rule};
+pub use self::form::{Fault, Program, Rule};
 pub use self::graph::Node;
 pub(crate) use self::graph::{Graph, as_index};
 pub use self::op::Op;

@@ -52,25 +52,27 @@ impl Radix {
 
     /// Puts the digits of some keys into the first registers. Lanes past the last key repeat it.
     #[inline(always)]
-    pub fn decode(&self, keys: &[u128], registers: &mut [Lanes]) {
-        let key = |lane: usize| keys[lane.min(keys.len() - 1)];
-        if self.is_exact() {
-            return self.decode_exact(std::array::from_fn(|lane| key(lane) as i64 as f64), registers);
-        }
-        for (digit, register) in self.digits.iter().zip(registers) {
-            register.0 = std::array::from_fn(|lane| digit.low + (key(lane) / digit.stride % digit.size as u128) as f64);
+    pub fn decode<const N: usize>(&self, keys: &[u128], registers: &mut [Lanes<N>]) {
+        let (mut keys, mut digits) = (std::array::from_fn(|lane| keys[lane.min(keys.len() - 1)]), &self.digits[..]);
+        // As many digits as a float holds exactly are split off at once.
+        while let Some(last) = digits.last() {
+            let (past, most) =
+                (|digit: &Digit| digit.stride * digit.size as u128, last.stride.saturating_mul(limits::WHOLE.into()));
+            let first = digits.iter().position(|first| past(first) <= most).unwrap_or(digits.len() - 1);
+            let size = past(&digits[first]) / last.stride;
+            let part = |key: &mut u128| {
+                let rest = if first == 0 { 0 } else { *key / size };
+                (std::mem::replace(key, rest) - rest * size) as i64 as f64
+            };
+            split(&digits[first..], keys.each_mut().map(part), &mut registers[first..]);
+            digits = &digits[..first];
         }
     }
 
     /// As [`decode`](Self::decode), for keys that floats hold exactly.
     #[inline(always)]
-    pub fn decode_exact(&self, mut keys: [f64; LANES], registers: &mut [Lanes]) {
-        for (digit, register) in self.digits.iter().zip(registers).rev() {
-            for (key, value) in keys.iter_mut().zip(&mut register.0) {
-                let rest = (*key / digit.size).floor();
-                (*key, *value) = (rest, digit.low + (*key - rest * digit.size));
-            }
-        }
+    pub fn decode_exact(&self, keys: [f64; LANES], registers: &mut [Lanes]) {
+        split(&self.digits, keys, registers);
     }
 
     /// The key of each lane, whose digits are in the registers `places`.
@@ -96,5 +98,15 @@ impl Radix {
             (0..LANES).for_each(|lane| keys[lane] += stride * (values[lane] - digit.low));
         }
         keys
+    }
+}
+
+#[inline(always)]
+fn split<const N: usize>(digits: &[Digit], mut keys: [f64; N], registers: &mut [Lanes<N>]) {
+    for (digit, register) in digits.iter().zip(registers).rev() {
+        for (key, value) in keys.iter_mut().zip(&mut register.0) {
+            let rest = (*key / digit.size).floor();
+            (*key, *value) = (rest, digit.low + (*key - rest * digit.size));
+        }
     }
 }

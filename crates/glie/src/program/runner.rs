@@ -2,7 +2,7 @@
 
 use super::code::{Code, LANES, Lanes};
 use super::draw::Distribution;
-use super::form::{Body, Program, Rule};
+use super::form::{Body, Fault, Program, Rule};
 use super::graph::Node;
 use super::radix::Radix;
 use crate::space::{Label, Labels};
@@ -36,18 +36,8 @@ impl Body {
     /// The value of every node, with these draws.
     fn values(&self, state: &[i64], action: usize, draws: &[f64]) -> impl Fn(Node) -> f64 + use<> {
         let inputs: Vec<_> = self.inputs.iter().copied().chain(self.graph.draws.iter().map(|draw| draw.node)).collect();
-        let code = Code::new(&self.graph, &inputs, &Vec::from_iter(self.graph.nodes()), None);
-        let mut registers = code.registers::<1>();
         let given = state.iter().map(|&code| code as f64).chain([action as f64]).chain(draws.iter().copied());
-        registers.iter_mut().zip(given).for_each(|(register, value)| register[0] = value);
-        code.run(&mut registers, None);
-        move |node| registers[code.outputs[node.index()]][0]
-    }
-
-    /// The first fault that happens, in words, with the nodes that were computed before it.
-    fn fault(&self, value: impl Fn(Node) -> f64) -> Option<(String, Node)> {
-        let fault = self.faults.iter().find(|fault| value(fault.when) != 0.0)?;
-        Some((fault.message.replace("{}", &value(fault.shown).to_string()), fault.when))
+        Code::values(&self.graph, &inputs, &Vec::from_iter(given))
     }
 }
 
@@ -55,7 +45,7 @@ impl Program {
     /// What goes wrong in a step that has these draws, one for each in the graph.
     pub(crate) fn fault(&self, state: &[i64], action: usize, draws: &[f64]) -> Error {
         let (Body { graph, product, actions, .. }, value) = (&self.body, self.body.values(state, action, draws));
-        let (message, last) = self.body.fault(&value).unwrap_or_else(|| {
+        let (message, last) = Fault::first(&self.body.faults, &value).unwrap_or_else(|| {
             let advice = "to forbid an action, say that it is not allowed";
             let message = format!(
                 "the reward is {:?}; it must be below {:e} in size ({advice})",
@@ -198,7 +188,8 @@ impl Rule {
             return Ok(registers[code.outputs[1]][lane] as usize);
         }
         let state: Vec<_> = registers[..self.body.state().len()].iter().map(|register| register[lane] as i64).collect();
-        let message = self.body.fault(self.body.values(&state, 0, &[])).unwrap_or((String::new(), Node::ZERO)).0;
+        let message =
+            Fault::first(&self.body.faults, self.body.values(&state, 0, &[])).unwrap_or((String::new(), Node::ZERO)).0;
         Err(Error::Invalid(format!("{message}. That is the policy in state {}", self.body.product.describe(&state))))
     }
 
@@ -209,7 +200,7 @@ impl Rule {
         let Some((states, radix)) = own.zip(Radix::of(&self.body.graph, self.body.state())) else {
             return wanted.iter().map(|&state| Ok(self.choose(&code, &states.get(state))? as u32)).collect();
         };
-        let (mut registers, mut chosen) = (code.registers(), Vec::with_capacity(wanted.len()));
+        let (mut registers, mut chosen) = (code.registers::<LANES>(), Vec::with_capacity(wanted.len()));
         for wanted in wanted.chunks(LANES) {
             radix.decode(&Vec::from_iter(wanted.iter().map(|&state| states.key(state))), &mut registers);
             code.run(&mut registers, None);

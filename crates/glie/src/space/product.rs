@@ -57,6 +57,11 @@ impl Product {
         self.variables.iter().map(|variable| variable.size() as f64).product()
     }
 
+    /// The same exactly, where [the keys fit](Self::ensure_keys_fit).
+    pub(crate) fn count(&self) -> u128 {
+        self.variables.iter().map(|variable| u128::from(variable.size())).product()
+    }
+
     /// How many combinations share one value of the longest variable. Eliminating states fills in rows about this long.
     pub(crate) fn bandwidth(&self) -> f64 {
         self.size() / self.variables.iter().map(Variable::size).max().unwrap_or(1) as f64

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use super::definition::{Definition, Step};
 use super::function::{Outcomes, StepFunction};
 use crate::program::{Branch, Expander, LANES, Program, Radix, Stage, Staging, merge};
-use crate::support::{Error, Result, Rng, invalid, text};
+use crate::support::{Error, Result, Rng, invalid};
 
 /// The most outcomes of the pairs that are expanded together.
 const MOST_OUTCOMES: usize = 10_000_000;
@@ -28,7 +28,8 @@ pub(crate) struct Expanded {
 }
 
 impl Expanded {
-    fn push(&mut self, action: u32, branches: impl ExactSizeIterator<Item = Branch>) {
+    #[inline]
+    pub(super) fn push(&mut self, action: u32, branches: impl ExactSizeIterator<Item = Branch>) {
         self.actions.push((action, branches.len() as u32));
         self.outcomes.extend(branches.map(|branch| (branch.key, branch.chance, branch.reward)));
     }
@@ -284,17 +285,5 @@ impl<'a> Expansion<'a> {
         let Self::Program(stages) = self else { return None };
         let sizes = stages.sizes();
         Some(sizes.pairs_per_state * sizes.outcomes_per_pair)
-    }
-}
-
-impl Definition {
-    /// The refusal of a model that has too many states to solve.
-    pub fn too_many(&self, states: f64) -> Error {
-        let advice =
-            if self.root.is_none() { "give a start, so that only the states that it reaches count; or " } else { "" };
-        Error::Invalid(format!(
-            "{} states are too many to solve; {advice}use learn or simulate, which list none",
-            text::count(states)
-        ))
     }
 }

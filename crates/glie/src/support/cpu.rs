@@ -20,6 +20,15 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
+/// A sum in four lanes, which does not wait on each addition in turn.
+#[inline]
+pub(crate) fn sum(terms: &[f64]) -> f64 {
+    let (groups, rest) = terms.as_chunks::<4>();
+    let lanes =
+        groups.iter().fold([0.0; 4], |[a, b, c, d], group| [a + group[0], b + group[1], c + group[2], d + group[3]]);
+    rest.iter().fold((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]), |sum, term| sum + term)
+}
+
 /// A dot product in eight lanes, so that every CPU gives the same bits whatever its SIMD width.
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     vectorised(

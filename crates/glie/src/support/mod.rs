@@ -1,5 +1,6 @@
 //! What every other layer needs: errors, progress, threads, random numbers, statistics and settings.
 
+mod components;
 mod cpu;
 pub(crate) mod error;
 mod extent;
@@ -15,7 +16,8 @@ mod statistics;
 pub mod text;
 pub mod threads;
 
-pub(crate) use self::cpu::{dot, dot_in_lanes, prefetch, vectorised};
+pub(crate) use self::components::each_component;
+pub(crate) use self::cpu::{dot, dot_in_lanes, prefetch, sum, vectorised};
 pub(crate) use self::error::invalid;
 pub use self::error::{Error, Result, unknown_name};
 pub(crate) use self::extent::Extent;
