@@ -47,8 +47,11 @@ impl Stall {
         let span = sweep.residual.span();
         let is_noise = span <= sweep.rounding * horizon.max(1e6) || (evaluates && sweep.changed == 0);
         self.idle_rounds = if span < self.least_span { 0 } else { self.idle_rounds + usize::from(is_noise) };
+        // A linear solver that iterates leaves a residual of a few times the rounding.
+        let is_repeat =
+            evaluates && sweep.changed == 0 && span > 0.5 * self.least_span && span <= 16.0 * sweep.rounding;
         self.least_span = self.least_span.min(span);
-        span <= 2.0 * sweep.rounding || self.idle_rounds > if evaluates { 4 } else { 50 }
+        span <= 2.0 * sweep.rounding || is_repeat || self.idle_rounds > if evaluates { 4 } else { 50 }
     }
 }
 

@@ -9,15 +9,22 @@ mod structure;
 use self::creep::{Creep, sweep_from_below};
 pub(super) use self::inexact::Inexact;
 use self::structure::head_start;
+use crate::solve::operator::Operator;
 use crate::solve::solver::Solver;
 use crate::solve::stored::StoredOperator;
 
 /// Few sweeps that seem to be enough can hide a chain that mixes slowly, but not for more iterations than this.
 const TRUSTED_ITERATIONS: u64 = 16;
+/// Where nothing ends and linear solves are dear, it begins as modified policy iteration, with so many sweeps in each of
+/// so many rounds. It stops that sooner once fewer than one state in `SETTLED` changes action.
+const EARLY_SWEEPS: usize = 40;
+const EARLY_ROUNDS: u64 = 20;
+const SETTLED: usize = 1000;
 
 pub(crate) fn automatic(solver: &mut Solver<StoredOperator>) {
     let mut ordered = head_start(solver);
     let (mut creep, mut inexact) = (Creep::new(solver.operator.bellman.dynamics), Inexact::default());
+    let (first, mut is_early) = (solver.job.iterations, !solver.operator.has_endings());
     while let Some(sweep) = solver.back_up() {
         let fall = inexact.note(&sweep);
         if let Some(sweeper) = ordered.take().filter(|_| fall < 0.2) {
@@ -29,6 +36,10 @@ pub(crate) fn automatic(solver: &mut Solver<StoredOperator>) {
         if creep.calls_for_sweep(sweep.changed, solver.job.iterations, mixes_fast) {
             sweep_from_below(solver, &sweep);
         }
-        solver.evaluate(solver.enough().max(inexact.residual(&sweep, solver.iterate.policy.len(), mixes_fast)));
+        let (states, rounds) = (solver.iterate.policy.len(), solver.job.iterations - first);
+        is_early &= rounds == 1 || (rounds <= EARLY_ROUNDS && sweep.changed > states / SETTLED);
+        solver.operator.evaluator().sweeps_instead = is_early.then_some(EARLY_SWEEPS);
+        solver.evaluate(solver.enough().max(inexact.residual(&sweep, states, mixes_fast)));
+        solver.operator.evaluator().sweeps_instead = None;
     }
 }

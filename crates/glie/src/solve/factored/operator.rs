@@ -134,15 +134,14 @@ impl<'a> FactoredOperator<'a> {
                     .zip(&factored.myopic)
                     .filter(|(_, action)| **action != NONE)
                     .for_each(|(x, _)| *x += shift);
-                let system = Deflated {
+                let system = Counted {
                     factored,
                     chain: &self.chain,
                     discount,
-                    deflation,
                     noise: 0.25 * self.rounding().row,
                     sweeps: 0.0.into(),
                 };
-                let attempt = Attempt { precondition: &mut |r, z| z.copy_from_slice(r), patience: PATIENCE };
+                let attempt = Attempt { precondition: &mut |r, z| z.copy_from_slice(r), patience: PATIENCE, deflation };
                 let is_solved = self.krylov.solve(&system, b, x, 0.5 * wanted, attempt, monitor);
                 self.work += 2.0 * system.sweeps.get() * self.chain.borrow().work;
                 half_steps = if is_solved { HALF_STEPS } else { 1 };
@@ -155,18 +154,16 @@ impl<'a> FactoredOperator<'a> {
     }
 }
 
-/// x = b + γPx - γ mean(x). The last term takes away the slowest mode, which only adds a constant to every value.
-/// Without a discount it also makes the solution unique.
-struct Deflated<'a> {
+/// The chain that is followed, with a count of its sweeps.
+struct Counted<'a> {
     factored: &'a Factored,
     chain: &'a RefCell<Chain>,
     discount: f64,
-    deflation: f64,
     noise: f64,
     sweeps: std::cell::Cell<f64>,
 }
 
-impl System for Deflated<'_> {
+impl System for Counted<'_> {
     fn states(&self) -> usize {
         self.factored.myopic.len()
     }
@@ -175,11 +172,8 @@ impl System for Deflated<'_> {
         0.1 * self.noise * Extent::of(x).size()
     }
 
-    fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]) {
-        let lanes = x.as_chunks::<8>();
-        let sums = lanes.0.iter().fold([0.0; 8], |sums, x| std::array::from_fn(|lane| sums[lane] + x[lane]));
-        let mean = self.deflation * sums.iter().chain(lanes.1).sum::<f64>();
-        let combine = |state: usize, later: f64| base[state] + sign * (later - mean);
+    fn apply(&self, base: &[f64], sign: f64, offset: f64, x: &[f64], out: &mut [f64]) {
+        let combine = |state: usize, later: f64| base[state] + sign * (later - offset);
         self.chain.borrow_mut().apply(self.factored, self.discount, x, out, combine);
         self.sweeps.update(|sweeps| sweeps + 1.0);
     }

@@ -26,10 +26,11 @@ impl<'a> Chain<'a> {
         Self { source, discount, policy, spans, copy, ordered: !source.shape.unordered, size: 0 }
     }
 
-    /// Takes the rows of `policy`, touching only those that changed, and says whether any did.
-    pub fn follow(&mut self, policy: &[u32]) -> bool {
-        if self.policy == policy {
-            return false;
+    /// Takes the rows of `policy`, touching only those that changed, and says how many did.
+    pub fn follow(&mut self, policy: &[u32]) -> usize {
+        let changed = self.policy.iter().zip(policy).filter(|(old, new)| old != new).count();
+        if changed == 0 {
+            return 0;
         }
         if let Some((next, probability)) = &mut self.copy {
             if next.len() > 2 * self.size {
@@ -64,7 +65,7 @@ impl<'a> Chain<'a> {
             }
             *span = [first as u32, (first + outcomes.len()) as u32];
         }
-        true
+        changed
     }
 
     /// The chain with its arrows reversed, whose solutions count visits. An entry for the ending makes each row sum to
@@ -123,12 +124,18 @@ impl<'a> Chain<'a> {
         self.discount * row.expect(x, self.ordered)
     }
 
-    /// Sets `out` to `base + sign * γ P x`.
-    pub fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]) {
+    /// Sets `out` to `b + γ P x`.
+    pub fn apply(&self, b: &[f64], x: &[f64], out: &mut [f64]) {
+        self.combine(x, out, |state, later| b[state] + later);
+    }
+
+    /// Sets each of `out` to a function of its state, and of γ P x there.
+    #[inline(always)]
+    pub fn combine(&self, x: &[f64], out: &mut [f64], combine: impl Fn(usize, f64) -> f64 + Sync) {
         let row = self.rows();
         threads::fill(&mut out[..self.states()], self.size, |first, out| {
             for (state, out) in (first..).zip(out) {
-                *out = base[state] + sign * self.expect(row(state), x);
+                *out = combine(state, self.expect(row(state), x));
             }
         });
     }

@@ -1,7 +1,7 @@
 //! BiCGSTAB (van der Vorst 1992) for x = b + γPx.
 
 use super::chain::Chain;
-use crate::support::{Extent, Monitor, dot, vectorised};
+use crate::support::{Extent, Monitor, dot, sum, vectorised};
 
 /// The fall in the residual that earns more iterations.
 const GAIN: f64 = 30.0;
@@ -13,8 +13,8 @@ pub(crate) trait System {
     /// The residual that rounding alone leaves in `x`.
     fn noise(&self, x: &[f64]) -> f64;
 
-    /// Sets `out` to `base + sign * γ P x`.
-    fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]);
+    /// Sets `out` to `base + sign * (γ P x - offset)`.
+    fn apply(&self, base: &[f64], sign: f64, offset: f64, x: &[f64], out: &mut [f64]);
 }
 
 impl System for Chain<'_> {
@@ -26,8 +26,8 @@ impl System for Chain<'_> {
         Chain::noise(self, x)
     }
 
-    fn apply(&self, base: &[f64], sign: f64, x: &[f64], out: &mut [f64]) {
-        Chain::apply(self, base, sign, x, out);
+    fn apply(&self, base: &[f64], sign: f64, offset: f64, x: &[f64], out: &mut [f64]) {
+        self.combine(x, out, |state, later| base[state] + sign * (later - offset));
     }
 }
 
@@ -42,6 +42,9 @@ pub(crate) struct Krylov {
 pub(crate) struct Attempt<'a> {
     pub precondition: &'a mut dyn FnMut(&[f64], &mut [f64]),
     pub patience: usize,
+    /// Above 0, it solves x = b + γPx - `deflation` Σx. With γ over the number of states, that takes away the slowest
+    /// mode, which only adds a constant to every value. Without a discount it also makes the solution unique.
+    pub deflation: f64,
 }
 
 impl Krylov {
@@ -54,16 +57,17 @@ impl Krylov {
         b: &[f64],
         x: &mut [f64],
         wanted: f64,
-        Attempt { precondition, patience }: Attempt,
+        Attempt { precondition, patience, deflation }: Attempt,
         monitor: &mut Monitor,
     ) -> bool {
         // The residual that the recurrence tracks drifts from the true one, so it aims lower.
         let accuracy = |x: &[f64]| (0.25 * wanted).max(4.0 * chain.noise(x));
         self.vectors.iter_mut().for_each(|vector| vector.resize(chain.states() + 1, 0.0));
+        let offset = |x: &[f64]| if deflation > 0.0 { deflation * sum(x) } else { 0.0 };
         // z ≈ A⁻¹ r, and out = A z, where A = I - γP.
         let mut step = |r: &[f64], z: &mut [f64], out: &mut [f64]| {
             precondition(r, z);
-            chain.apply(z, -1.0, z, out);
+            chain.apply(z, -1.0, offset(z), z, out);
         };
         let add = |to: &mut [f64], weight: f64, from: &[f64]| {
             vectorised(
@@ -78,7 +82,7 @@ impl Krylov {
         let (mut best, mut left, mut milestone) = (f64::INFINITY, patience, f64::INFINITY);
         // The recurrence drifts from the true residual and can break down, so each round starts from the true one.
         loop {
-            chain.apply(b, 1.0, trial, r);
+            chain.apply(b, 1.0, offset(trial), trial, r);
             add(r, -1.0, trial);
             let residual = size(r);
             if residual >= best {

@@ -15,7 +15,7 @@ pub(super) use self::krylov::{Attempt, Krylov, System};
 use self::order::Order;
 use crate::model::Dynamics;
 use crate::solve::operator::Accuracy;
-use crate::support::{Extent, Monitor};
+use crate::support::{Extent, Monitor, sum};
 
 /// One way to solve, with its budget.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,11 +47,18 @@ const FALLBACKS: [LinearSolver; 11] = [
     LinearSolver::Rough(5000, 0.05),
 ];
 
+/// Rough factors serve later policies too, until this share of the rows has changed.
+const STALE: f64 = 0.02;
+
 pub(crate) struct Evaluator<'a> {
     pub chain: Chain<'a>,
     fallback: usize,
     factors: Factors,
     factored: bool,
+    /// If the factors are rough ones: how many rows have changed since they were computed.
+    stale: Option<usize>,
+    /// While this is set, so many sweeps stand in for a solve that would be dear.
+    pub sweeps_instead: Option<usize>,
     order: Option<Order>,
     krylov: Krylov,
     scratch: Vec<f64>,
@@ -64,11 +71,23 @@ impl<'a> Evaluator<'a> {
 
     pub fn of(chain: Chain<'a>) -> Self {
         let (factors, krylov) = Default::default();
-        Self { chain, fallback: 0, factors, factored: false, order: None, krylov, scratch: Vec::new() }
+        Self {
+            chain,
+            fallback: 0,
+            factors,
+            factored: false,
+            stale: None,
+            sweeps_instead: None,
+            order: None,
+            krylov,
+            scratch: Vec::new(),
+        }
     }
 
     pub fn follow(&mut self, policy: &[u32]) {
-        self.factored &= !self.chain.follow(policy);
+        let changed = self.chain.follow(policy);
+        self.factored &= changed == 0;
+        self.stale = self.stale.map(|stale| stale + changed);
     }
 
     /// Whether a few sweeps are enough on this chain.
@@ -79,7 +98,9 @@ impl<'a> Evaluator<'a> {
     /// Solves by elimination from now on, which no slow mixing can mislead. Says whether that is a change.
     pub fn insist_on_elimination(&mut self) -> bool {
         let is_change = !self.factored && self.fallback < FALLBACKS.len() - 2;
-        self.fallback = if is_change { FALLBACKS.len() - 2 } else { self.fallback };
+        if is_change {
+            (self.fallback, self.stale) = (FALLBACKS.len() - 2, None);
+        }
         is_change
     }
 
@@ -87,7 +108,7 @@ impl<'a> Evaluator<'a> {
     fn sweep(&mut self, b: &[f64], x: &mut Vec<f64>) -> Extent {
         let states = self.chain.states();
         self.scratch.resize(states + 1, 0.0);
-        self.chain.apply(b, 1.0, x, &mut self.scratch);
+        self.chain.apply(b, x, &mut self.scratch);
         std::mem::swap(x, &mut self.scratch);
         Extent::of_differences(&x[..states], &self.scratch[..states], 1.0)
     }
@@ -137,39 +158,60 @@ impl<'a> Evaluator<'a> {
     pub fn solve(&mut self, b: &[f64], x: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor) {
         let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;
         loop {
-            let is_solved = match FALLBACKS[self.fallback] {
-                LinearSolver::Sweeps(patience) => self.iterate(b, x, patience, accuracy, monitor),
+            let is_solved = match (FALLBACKS[self.fallback], self.sweeps_instead) {
+                (LinearSolver::Sweeps(patience), _) => self.iterate(b, x, patience, accuracy, monitor),
                 // Where everything is near everything else, elimination is hopeless, and mixing is fast in the end.
-                LinearSolver::Narrow(_) if self.chain.spreads_fast() => false,
-                LinearSolver::Narrow(effort) => self.eliminate(b, x, effort, true, monitor),
-                LinearSolver::Ordered(effort) => self.eliminate(b, x, effort, false, monitor),
-                LinearSolver::Plain(patience) => {
-                    let patience = if self.chain.spreads_fast() { 20 * patience } else { patience };
-                    let scales = self.chain.self_loop_scales();
-                    let precondition = &mut |r: &[f64], z: &mut [f64]| {
-                        z.iter_mut().zip(r).zip(&scales).for_each(|((z, r), scale)| *z = r * scale)
-                    };
-                    self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience }, monitor)
+                (LinearSolver::Narrow(_), _) if self.chain.spreads_fast() => false,
+                (LinearSolver::Narrow(effort), _) => self.eliminate(b, x, effort, true, monitor),
+                (LinearSolver::Plain(patience), _) if !self.chain.spreads_fast() => {
+                    self.krylov(b, x, accuracy, patience, monitor)
                 }
-                LinearSolver::Rough(patience, least) => {
-                    let order = Order::natural(&self.chain);
-                    self.factored = false;
-                    let is_ready = self.factors.compute(
-                        &self.chain,
-                        &order,
-                        Budget { effort: 5.0 * patience as f64, least },
-                        monitor,
-                    );
-                    let precondition = &mut |r: &[f64], z: &mut [f64]| self.factors.solve(r, z);
-                    is_ready
-                        && self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience }, monitor)
+                (_, Some(sweeps)) => {
+                    (0..sweeps).any(|_| self.sweep(b, x).span() <= wanted || monitor.should_stop());
+                    true
+                }
+                (LinearSolver::Plain(patience), None) => self.krylov(b, x, accuracy, 20 * patience, monitor),
+                (LinearSolver::Ordered(effort), None) => self.eliminate(b, x, effort, false, monitor),
+                (LinearSolver::Rough(patience, least), None) => {
+                    let is_close = self.stale.is_some_and(|stale| stale as f64 <= STALE * self.chain.states() as f64);
+                    (is_close && self.krylov(b, x, accuracy, patience, monitor)) || {
+                        let (order, budget) =
+                            (Order::natural(&self.chain), Budget { effort: 5.0 * patience as f64, least });
+                        (self.factored, self.stale) =
+                            (false, self.factors.compute(&self.chain, &order, budget, monitor).then_some(0));
+                        self.stale.is_some() && self.krylov(b, x, accuracy, patience, monitor)
+                    }
                 }
             };
             if is_solved || self.fallback + 1 == FALLBACKS.len() || monitor.should_stop() {
                 return;
             }
-            self.fallback += 1;
+            (self.fallback, self.stale) = (self.fallback + 1, None);
         }
+    }
+
+    /// Krylov iterations, helped by the rough factors if there are any, and otherwise by solving each self-loop.
+    fn krylov(
+        &mut self,
+        b: &[f64],
+        x: &mut Vec<f64>,
+        accuracy: Accuracy,
+        patience: usize,
+        monitor: &mut Monitor,
+    ) -> bool {
+        let (states, mut deflation) = (self.chain.states(), 0.0);
+        let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;
+        if let Accuracy::Span(_) = accuracy {
+            deflation = self.chain.discount / states as f64;
+            let shift = self.sweep(b, x).middle() - deflation * sum(x);
+            x[..states].iter_mut().for_each(|x| *x += shift);
+        }
+        let scales = if self.stale.is_some() { Vec::new() } else { self.chain.self_loop_scales() };
+        let precondition = &mut |r: &[f64], z: &mut [f64]| match self.stale {
+            Some(_) => self.factors.solve(r, z),
+            None => z.iter_mut().zip(r).zip(&scales).for_each(|((z, r), scale)| *z = r * scale),
+        };
+        self.krylov.solve(&self.chain, b, x, wanted, Attempt { precondition, patience, deflation }, monitor)
     }
 
     /// Sweeps for as long as that converges quickly, and says whether it got there.

@@ -22,7 +22,7 @@ pub(crate) struct StoredOperator<'a> {
     graph: OnceCell<Cow<'a, Graph<'a>>>,
     shortcut: Option<Shortcut>,
     /// The chain of the policy that is followed, and its rewards.
-    followed: Option<Evaluator<'a>>,
+    pub followed: Option<Evaluator<'a>>,
     paid: Vec<f64>,
     step_counter: Option<Evaluator<'a>>,
 }
@@ -57,6 +57,10 @@ impl<'a> StoredOperator<'a> {
 
     pub fn into_graph(self) -> Cow<'a, Graph<'a>> {
         self.graph.into_inner().unwrap_or_else(|| Cow::Owned(Graph::new(self.bellman.dynamics)))
+    }
+
+    pub fn evaluator(&mut self) -> &mut Evaluator<'a> {
+        self.followed.get_or_insert_with(|| Evaluator::new(self.bellman.dynamics, self.bellman.discount))
     }
 
     /// Whether a few sweeps have been enough to evaluate each policy so far.
@@ -119,15 +123,13 @@ impl Operator for StoredOperator<'_> {
     }
 
     fn follow(&mut self, policy: &[u32]) {
-        self.followed
-            .get_or_insert_with(|| Evaluator::new(self.bellman.dynamics, self.bellman.discount))
-            .follow(policy);
+        self.evaluator().follow(policy);
         self.paid.clear();
         self.paid.extend(self.bellman.paid(policy));
     }
 
     fn back_up_policy(&mut self, Iterate { values, backed_up, .. }: &mut Iterate) {
-        self.followed.as_ref().expect("a policy is followed").chain.apply(&self.paid, 1.0, values, backed_up);
+        self.followed.as_ref().expect("a policy is followed").chain.apply(&self.paid, values, backed_up);
     }
 
     fn evaluate(&mut self, values: &mut Vec<f64>, accuracy: Accuracy, monitor: &mut Monitor) {
