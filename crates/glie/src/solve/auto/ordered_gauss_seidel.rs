@@ -6,8 +6,11 @@ use crate::solve::operator::Iterate;
 use crate::solve::stored::{Bellman, Graph};
 use crate::support::{Jagged, Monitor, NONE, prefetch};
 
-/// The most work that it may do, in sweeps. A model that needs more is better served by policy iteration.
-const MOST_SWEEPS: usize = 100;
+/// The work that it may do in any model, in sweeps.
+const SWEEPS: usize = 100;
+/// Values settle outward at a speed of their own. To keep to that, the window's front waits one more pass for each so
+/// many levels that are in the window.
+const WINDOW_LEVELS: usize = 48;
 /// One pass in this many looks at every action. The others follow the policy, at a fraction of the cost.
 const PASSES_PER_CHOICE: usize = 3;
 /// With no more levels than this, the window is the whole model.
@@ -57,6 +60,12 @@ impl<'a> OrderedGaussSeidel<'a> {
         (1.0 / (1.0 - self.bellman.discount)).min(10.0 * self.levels.len() as f64)
     }
 
+    /// A model that needs more work than this is better served by policy iteration. The linear systems of that are dear
+    /// where the levels are both many and wide.
+    fn most_sweeps(&self) -> usize {
+        SWEEPS.max(2 * self.levels.len().min(4 * self.levels.items.len() / self.levels.len()))
+    }
+
     /// Sets every value low, so that the actions that lead towards settled states win.
     pub fn start_low(&self, iterate: &mut Iterate) {
         let low = self.bellman.paid(&iterate.policy).fold(0.0, f64::min) * self.horizon();
@@ -73,26 +82,30 @@ impl<'a> OrderedGaussSeidel<'a> {
             3 => self.sweep_with::<3>(iterate, settled, monitor),
             _ => self.sweep_with::<4>(iterate, settled, monitor),
         };
-        (sweeps < MOST_SWEEPS && self.levels.items.len() >= SMALL_STATES).then_some(self)
+        (sweeps < self.most_sweeps() && self.levels.items.len() >= SMALL_STATES).then_some(self)
     }
 
     /// The window's front takes in a level each time, and its back lets go of the states that move by no more than
     /// `settled`. Returns how many full sweeps that was worth.
     fn sweep_with<const N: usize>(&self, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> usize {
         let Jagged { starts: levels, items: order } = &self.levels;
-        let sweeps = if order.len() < SMALL_STATES { MOST_SWEEPS / 16 } else { MOST_SWEEPS };
+        let sweeps = if order.len() < SMALL_STATES { SWEEPS / 16 } else { self.most_sweeps() };
         let is_whole = levels.len() <= FEW_LEVELS;
         let mut window = Window::<N>::default();
         let (mut back, mut level, mut work, mut checked) = (0, if is_whole { levels.len() } else { 0 }, 0, 0);
         // The fronts of the last two passes. A state behind both has heard from the level after its own.
-        let mut fronts = [0; 2];
+        let (mut fronts, mut waited) = ([0; 2], 0);
         for pass in 0.. {
             if back == order.len() || (work >= sweeps * order.len() && level + 1 >= levels.len()) {
                 break;
             }
             // A window that has grown wide is not settling, and must hurry to reach the last state within the budget.
             let hurried = fronts[1] + (fronts[1] - back) / sweeps;
-            level = (level + 1).min(levels.len() - 1);
+            let width = level - levels[..level].partition_point(|&first| (first as usize) < back);
+            waited += 1;
+            if waited > width / WINDOW_LEVELS || hurried >= levels[(level + 1).min(levels.len() - 1)] as usize {
+                (level, waited) = ((level + 1).min(levels.len() - 1), 0);
+            }
             while level + 1 < levels.len() && (levels[level] as usize) < hurried {
                 level += 1;
             }
