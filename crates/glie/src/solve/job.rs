@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::operator::Sweep;
 use super::settings::{Method, SolveSettings};
-use crate::support::{Extent, Monitor, choices};
+use crate::support::{Monitor, choices};
 
 /// The trace holds every iteration up to this one, and one in a thousand after it.
 const FULL_TRACE: u64 = 10_000;
@@ -40,7 +40,7 @@ impl Answer {
     }
 
     pub fn bounded_by_state(values: Vec<f64>, policy: Vec<u32>, bounds: Vec<f64>, tolerance: f64) -> Self {
-        let bound = Extent::of(&bounds).size();
+        let bound = bounds.iter().copied().fold(0.0, f64::max);
         Self { state_bounds: Some(bounds), ..Self::bounded(values, policy, bound, tolerance) }
     }
 

@@ -74,7 +74,8 @@ impl SolveSettings {
         if self.max_iterations == Some(0) {
             invalid!("max_iterations must be at least 1");
         }
-        if self.final_values.is_some() && self.horizon.is_none() {
+        let horizon = self.horizon.or(model.property().and_then(|property| property.horizon).filter(|_| !self.average));
+        if self.final_values.is_some() && horizon.is_none() {
             invalid!("final values are paid at the horizon; give a horizon too");
         }
         if self.average {
@@ -83,7 +84,7 @@ impl SolveSettings {
             }
             return Ok(Criterion::Average);
         }
-        if let Some(steps) = self.horizon {
+        if let Some(steps) = horizon {
             if steps == 0 {
                 invalid!("the horizon must be at least 1 step");
             }
@@ -101,7 +102,7 @@ impl SolveSettings {
         match self.discount.or(model.discount()) {
             None => invalid!(
                 "the discount is part of the problem and is never guessed; give a discount (such as 0.99, or 1 for \
-                 none), a horizon, or average"
+                 none), a horizon, or average. For a PRISM file, a property will do"
             ),
             Some(1.0) => Ok(Criterion::Total),
             discount => Ok(Criterion::Discounted(settings::checked_discount(discount)?)),
@@ -111,7 +112,14 @@ impl SolveSettings {
     /// The final values as rewards, with a last 0 for the ending. An episode that is over gets none.
     pub(super) fn final_rewards(&self, model: &Model) -> Result<Vec<f64>> {
         let states = model.states().len();
-        let Some(values) = &self.final_values else { return Ok(vec![0.0; states + 1]) };
+        let Some(values) = &self.final_values else {
+            let (dynamics, pays) = (model.dynamics(), model.property().is_some_and(|property| property.is_probability));
+            let prize = |state: usize| match pays && !dynamics.is_over(state) && model.is_terminal(state) {
+                true => dynamics.reward[dynamics.pairs(state).start],
+                false => 0.0,
+            };
+            return Ok((0..=states).map(prize).collect());
+        };
         if values.len() != states {
             invalid!("there are {} final values for {states} states", values.len());
         }

@@ -6,7 +6,7 @@ use super::criterion::Criterion;
 use super::job::{Iteration, Status};
 use super::settings::SolveSettings;
 use super::stored::Bellman;
-use crate::model::Model;
+use crate::model::{Model, Property};
 use crate::policy::{Entry, Policy};
 use crate::space::Label;
 use crate::support::{Extent, Monitor, NONE, Result};
@@ -73,6 +73,15 @@ impl Solution {
     /// What the values mean.
     pub fn criterion(&self) -> Criterion {
         self.criterion
+    }
+
+    /// The model's property, unless the settings asked for another criterion than its own.
+    pub fn property(&self) -> Option<&Property> {
+        let is_own = |property: &&Property| match property.horizon {
+            Some(steps) => self.criterion == Criterion::Horizon { steps, discount: 1.0 },
+            None => self.criterion == Criterion::Total,
+        };
+        self.model.property().filter(is_own)
     }
 
     /// Whether these are the values of a given policy, not of the best one.
@@ -198,7 +207,8 @@ impl Solution {
                     let later =
                         self.state_bounds.as_ref().map_or(self.error_bound, |bounds| bellman.expect(pair, bounds));
                     let rounding = bellman.row_error() * best.abs() + bellman.error_of_reward(pair);
-                    ties[pair] &= score(pair) >= best - (self.error_bound_at(state) + later + rounding);
+                    ties[pair] &=
+                        score(pair) == best || score(pair) >= best - (self.error_bound_at(state) + later + rounding);
                 }
             }
         };

@@ -13,11 +13,13 @@ pub(crate) struct Tolerance {
     pub absolute: f64,
     pub relative: Option<f64>,
     pub start: Vec<(u32, f64)>,
+    /// If rounding leaves a bound at no more than this many times the limit, it is not refined.
+    pub leeway: f64,
 }
 
 impl Tolerance {
     pub fn absolute(absolute: f64) -> Self {
-        Self { absolute, relative: None, start: Vec::new() }
+        Self { absolute, relative: None, start: Vec::new(), leeway: 1.0 }
     }
 
     pub fn relative(relative: f64) -> Self {
@@ -26,7 +28,11 @@ impl Tolerance {
 
     /// The default for `model`.
     pub fn usual(model: &Model) -> Self {
-        Self { absolute: DEFAULT_TOLERANCE, relative: Some(RELATIVE_TOLERANCE), start: model.start().into_owned() }
+        Self {
+            relative: Some(RELATIVE_TOLERANCE),
+            start: model.start().into_owned(),
+            ..Self::absolute(DEFAULT_TOLERANCE)
+        }
     }
 
     /// The size of the smallest value that matters: that of the start, or of a state in which the policy is `paid`.
@@ -44,6 +50,21 @@ impl Tolerance {
     /// The bound to reach, if these are about the values.
     pub fn at(&self, paid: impl Iterator<Item = f64>, value: impl Fn(usize) -> f64) -> f64 {
         self.relative.map_or(self.absolute, |relative| self.absolute.min(relative * self.scale(paid, value)))
+    }
+
+    /// The bound that gives one value of this size its digits.
+    pub fn of(&self, value: f64) -> f64 {
+        self.relative.map_or(self.absolute, |relative| self.absolute.min(relative * value.abs()))
+    }
+
+    /// A `share` of it, for a part of the model that has no start.
+    pub fn times(&self, share: f64) -> Self {
+        Self {
+            absolute: share * self.absolute,
+            relative: self.relative.map(|relative| share * relative),
+            start: Vec::new(),
+            ..*self
+        }
     }
 
     /// The bound to aim at while nothing is known of the values.

@@ -29,11 +29,18 @@ const LEVELS: [f64; 3] = [1e-20, 1e-17, 1e-14];
 pub(crate) fn solve(bellman: Bellman, graph: Option<&Graph>, tolerance: &Tolerance, job: &mut Job) -> Answer {
     let mut operator = StoredOperator::new(bellman, graph);
     let rough = iterate(&mut operator, tolerance, job);
-    if rough.status != Status::RoundingLimit {
+    if rough.status != Status::RoundingLimit || rough.bound <= tolerance.leeway * rough.tolerance {
         return rough;
     }
     let mut best = Candidate { values: Precise::new(&rough.values), policy: rough.policy.clone() };
-    match Refiner::new(bellman, &operator.into_graph(), job).run(&mut best, rough.bound, tolerance) {
+    let (evaluator, graph) = (operator.followed.take(), operator.into_graph());
+    let refiner = Refiner::new(bellman, &graph, job);
+    // It knows which linear solver suits this model, and may still have its factors.
+    match (Refiner { evaluator: evaluator.unwrap_or(refiner.evaluator), ..refiner }).run(
+        &mut best,
+        rough.bound,
+        tolerance,
+    ) {
         Ok(refined) => {
             job.record_bound(refined.bound);
             refined

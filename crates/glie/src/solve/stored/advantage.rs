@@ -10,7 +10,8 @@ use super::bellman::Bellman;
 pub(crate) struct Precise(Vec<[f64; 2]>);
 
 /// A sum, and exactly what rounding took from it (Knuth's two-sum).
-fn two_sum(a: f64, b: f64) -> [f64; 2] {
+#[inline(always)]
+pub(crate) fn two_sum(a: f64, b: f64) -> [f64; 2] {
     let sum = a + b;
     let from_b = sum - a;
     [sum, (a - (sum - from_b)) + (b - from_b)]

@@ -1,12 +1,13 @@
 //! What can reach what. Nothing here recurses, so a long chain overflows no stack.
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+
 use petgraph::unionfind::UnionFind;
 
 use crate::model::Dynamics;
 use crate::space::Interner;
-use crate::support::{Grouping, Jagged, NONE, prefetch};
+use crate::support::{Grouping, Jagged, NONE, each_component, prefetch};
 
 /// A model's transitions, backwards.
 #[derive(Clone)]
@@ -15,6 +16,7 @@ pub(crate) struct Graph<'a> {
     /// The pairs that can lead to each state, and to the ending.
     into: Jagged<u32>,
     owner: Vec<u32>,
+    always_ends: OnceLock<bool>,
 }
 
 /// Sets of states, such as the maximal end components: those that some policy never leaves, and within which it visits
@@ -43,7 +45,7 @@ impl<'a> Graph<'a> {
                 dynamics.next[dynamics.outcomes(pair)].iter().for_each(|&next| into.put(next as usize, pair as u32));
             }
         }
-        Self { dynamics, into: into.finish(), owner }
+        Self { dynamics, into: into.finish(), owner, always_ends: OnceLock::new() }
     }
 
     pub fn owner(&self, pair: usize) -> usize {
@@ -93,6 +95,9 @@ impl<'a> Graph<'a> {
 
     /// The states that `policy` can reach an ending from, or `None` if that is all of them.
     pub fn stranded(&self, policy: &[u32]) -> Option<Vec<bool>> {
+        if *self.always_ends.get_or_init(|| !self.able_to_stay(|_| true).active.contains(&true)) {
+            return None;
+        }
         Some(self.can_end(|state, pair| policy[state] as usize == pair)).filter(|ends| ends.contains(&false))
     }
 
@@ -143,10 +148,29 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The states from which some policy is sure to end the episode, and the pairs that keep it so.
-    pub fn sure_to_end(&self) -> (Vec<bool>, Vec<bool>) {
-        let mut ends = self.can_end(|_, _| true);
-        let everything = vec![true; self.owner.len()];
+    /// The states from which some policy may never end the episode. They get the pairs of one in `policy`.
+    pub fn may_never_end(&self, policy: &mut [u32]) -> Vec<bool> {
+        let (dynamics, loops) = (self.dynamics, self.end_components(|_| true));
+        dynamics
+            .all_pairs()
+            .filter(|&(_, pair)| loops.inside[pair])
+            .for_each(|(state, pair)| policy[state] = pair as u32);
+        let mut marked: Vec<_> = loops.of_state.iter().map(|&own| own != NONE).chain([false]).collect();
+        self.spread(
+            &mut marked,
+            |_, _| true,
+            |state, marked| {
+                let leads_on = |&pair: &usize| dynamics.row(pair).iter().any(|(next, _)| marked[next]);
+                policy[state] = dynamics.pairs(state).find(leads_on).map_or(NONE, |pair| pair as u32);
+            },
+        );
+        marked
+    }
+
+    /// The states from which some policy of `allowed` pairs is sure to end the episode, and the pairs that keep it so.
+    pub fn sure_to_end(&self, allowed: impl Fn(usize) -> bool) -> (Vec<bool>, Vec<bool>) {
+        let everything: Vec<_> = (0..self.owner.len()).map(allowed).collect();
+        let mut ends = self.can_end(|_, pair| everything[pair]);
         if !ends.contains(&false) {
             return (ends, everything);
         }
@@ -161,41 +185,44 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// Drops the `allowed` pairs that risk a state which cannot be left by those. What is left holds every end component.
+    fn able_to_stay(&self, allowed: impl Fn(usize) -> bool) -> Remaining {
+        let mut remaining = self.remaining((0..self.owner.len()).map(allowed).collect());
+        let trapped = (0..=self.dynamics.states()).filter(|&state| remaining.ways_out[state] == 0).collect();
+        self.avoid(&mut remaining, trapped);
+        remaining
+    }
+
     /// The maximal end components that use only `allowed` pairs (de Alfaro 1997): split into strongly connected
     /// components, drop the pairs that leave theirs, and repeat on those that lost one.
     pub fn end_components(&self, allowed: impl Fn(usize) -> bool) -> Components {
         let dynamics = self.dynamics;
-        let mut remaining = self.remaining((0..self.owner.len()).map(allowed).collect());
-        let trapped = (0..=dynamics.states()).filter(|&state| remaining.ways_out[state] == 0).collect();
-        self.avoid(&mut remaining, trapped);
+        let mut remaining = self.able_to_stay(allowed);
 
         let (mut of_state, mut count) = (vec![NONE; dynamics.states()], 0);
         let mut node = vec![NONE; dynamics.states()];
         let mut unsettled: Vec<_> = (0..dynamics.states()).collect();
         while !unsettled.is_empty() {
-            let mut graph = DiGraph::<u32, ()>::default();
-            for state in std::mem::take(&mut unsettled) {
-                if dynamics.pairs(state).any(|pair| remaining.active[pair]) {
-                    node[state] = graph.add_node(state as u32).index() as u32;
-                }
+            let mut members = std::mem::take(&mut unsettled);
+            members.retain(|&state| dynamics.pairs(state).any(|pair| remaining.active[pair]));
+            members.iter().zip(0..).for_each(|(&state, place)| node[state] = place);
+            let (mut edges, mut groups) = (Jagged::default(), Jagged::default());
+            for &state in &members {
+                let rows = dynamics.pairs(state).filter(|&pair| remaining.active[pair]).map(|pair| dynamics.row(pair));
+                edges.push_row(rows.flat_map(|row| row.next).map(|&next| node[next as usize]));
             }
-            let mut last_source = vec![NONE; graph.node_count()];
-            for source in graph.node_indices() {
-                for pair in dynamics.pairs(graph[source] as usize).filter(|&pair| remaining.active[pair]) {
-                    for target in dynamics.row(pair).next.iter().map(|&next| node[next as usize] as usize) {
-                        if std::mem::replace(&mut last_source[target], source.index() as u32) != source.index() as u32 {
-                            graph.add_edge(source, NodeIndex::new(target), ());
-                        }
-                    }
-                }
-            }
-            let groups = kosaraju_scc(&graph);
-            for (id, group) in groups.iter().enumerate() {
-                group.iter().for_each(|&member| node[graph[member] as usize] = id as u32);
-            }
+            let _: ControlFlow<()> = each_component(
+                members.len(),
+                |place| edges.row(place),
+                |group| {
+                    group.iter().for_each(|&place| node[members[place as usize]] = groups.len() as u32);
+                    groups.push_row(group.iter().copied());
+                    ControlFlow::Continue(())
+                },
+            );
             let mut trapped = Vec::new();
-            for group in &groups {
-                let states = group.iter().map(|&member| graph[member] as usize);
+            for group in groups.rows() {
+                let states = group.iter().map(|&place| members[place as usize]);
                 let mut whole = true;
                 for (state, pair) in
                     states.clone().flat_map(|state| dynamics.pairs(state).map(move |pair| (state, pair)))

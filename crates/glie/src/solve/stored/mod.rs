@@ -10,7 +10,7 @@ mod reduce;
 mod stored_operator;
 mod sweep;
 
-pub(crate) use self::advantage::Precise;
+pub(crate) use self::advantage::{Precise, two_sum};
 pub(crate) use self::bellman::Bellman;
 pub(crate) use self::graph::{Components, Graph, reaches};
 pub(crate) use self::long_run::{LongRun, visits};

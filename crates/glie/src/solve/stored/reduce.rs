@@ -24,7 +24,7 @@ impl Reduced {
     }
 
     /// Merges each component into one node, which keeps the pairs that leave it, and gains one that ends the episode
-    /// with the reward for staying in it, if there is one. Pairs that are given no reward are dropped.
+    /// with the reward for staying in it, if there is one; for -∞ it is a loop that loses. Pairs that are given no reward are dropped.
     pub fn merged(
         source: &Dynamics,
         components: &Components,
@@ -78,7 +78,8 @@ impl Reduced {
                 }
             }
             if let Some(reward) = staying(node) {
-                dynamics.push_pair(reward, [(nodes as usize, 1.0)]);
+                let (reward, next) = if reward == f64::NEG_INFINITY { (-1.0, node) } else { (reward, nodes as usize) };
+                dynamics.push_pair(reward, [(next, 1.0)]);
                 origin.push(NONE);
             }
             dynamics.close_state();
