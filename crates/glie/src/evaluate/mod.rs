@@ -1,5 +1,6 @@
 //! Following a policy: rollouts, and simulated logs.
 
+mod episodes;
 mod follower;
 mod rollout;
 pub mod simulate;

@@ -3,13 +3,14 @@
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
+use super::episodes::{Episodes, Taken};
 use super::follower::Follower;
 use super::streams::{Row, Streams};
 use crate::env::{Environment, Episode, Percept, Step, StepEnvironment, World};
 use crate::model::{Model, StepModel, signed};
-use crate::policy::{Policy, pick};
+use crate::policy::Policy;
 use crate::space::{Interner, Labels};
-use crate::support::{Monitor, Result, Rng, Settings, any_of, invalid, settings};
+use crate::support::{Monitor, Result, Rng, Settings, invalid, settings};
 
 pub use crate::env::Simulator;
 
@@ -70,12 +71,7 @@ pub struct Logged {
 }
 
 enum Source<'a> {
-    Model {
-        model: Model,
-        simulator: Simulator,
-        policy: Policy,
-        at: usize,
-    },
+    Model(Box<Episodes>),
     Environment {
         world: Box<dyn World<Percept> + 'a>,
         actions: Labels,
@@ -98,7 +94,6 @@ pub struct Simulation<'a> {
     is_cost: bool,
     settings: SimulateSettings,
     limit: u64,
-    horizon: Option<u64>,
     rng: Rng,
     rows: u64,
     episode: u64,
@@ -110,10 +105,9 @@ impl<'a> Simulation<'a> {
     pub fn of_model(model: &Model, policy: &Policy, settings: &SimulateSettings) -> Result<Self> {
         let model = model.listed(&mut Monitor::default())?;
         let model = settings.start.iter().try_fold(model, Model::with_start_state)?;
-        let (limit, simulator, matched) =
-            (model.episode_limit(), Simulator::new(&model)?, policy.on(&model)?.weights_on(&model)?.policy);
         let variables = if model.bins().is_some() { Vec::new() } else { model.variables().to_vec() };
-        let (is_cost, source) = (model.is_cost(), Source::Model { model, simulator, policy: matched, at: 0 });
+        let (limit, is_cost) = (model.episode_limit(), model.is_cost());
+        let source = Source::Model(Episodes::new(model, policy, settings.epsilon)?.into());
         Ok(Self { variables, is_cost, ..Self::new(source, policy, limit, settings)? })
     }
 
@@ -160,24 +154,13 @@ impl<'a> Simulation<'a> {
             invalid!("steps and episode_limit must be at least 1");
         }
         let (settings, rng, variables) = (settings.clone(), Rng::seed_from_u64(settings.seed), Vec::new());
-        Ok(Self {
-            source,
-            variables,
-            is_cost: false,
-            settings,
-            limit,
-            horizon: policy.horizon(),
-            rng,
-            rows: 0,
-            episode: 0,
-            step: 0,
-        })
+        Ok(Self { source, variables, is_cost: false, settings, limit, rng, rows: 0, episode: 0, step: 0 })
     }
 
     /// The actions that rows are numbered by.
     pub fn actions(&self) -> Labels {
         match &self.source {
-            Source::Model { model, .. } => model.actions().clone(),
+            Source::Model(episodes) => episodes.model.actions().clone(),
             Source::Environment { actions, .. } => actions.clone(),
             Source::Program { steps, .. } => steps.actions().clone(),
         }
@@ -226,7 +209,7 @@ impl<'a> Simulation<'a> {
                 if outcome == Episode::Running { (self.episode, self.step + 1) } else { (self.episode + 1, 0) };
         }
         let states = match &mut self.source {
-            Source::Model { model, .. } => model.states().clone(),
+            Source::Model(episodes) => episodes.model.states().clone(),
             Source::Environment { .. } => met.into_iter().collect(),
             Source::Program { steps, keys, .. } => {
                 Labels::combined(steps.product(), keys.take().map(|keys| keys.into_iter().map(u128::from).collect()))
@@ -236,31 +219,12 @@ impl<'a> Simulation<'a> {
     }
 
     #[inline(always)]
-    fn take_step(&mut self, met: &mut Interner) -> Result<(u32, u32, Step<u32>)> {
+    fn take_step(&mut self, met: &mut Interner) -> Result<Taken> {
         let rng = &mut self.rng;
-        let explores = !matches!(self.source, Source::Program { .. })
-            && self.settings.epsilon > 0.0
-            && rng.random_bool(self.settings.epsilon);
         match &mut self.source {
-            Source::Model { model, simulator, policy, at } => {
-                let state = if self.step == 0 { simulator.start(rng) } else { *at };
-                let steps_left = self.horizon.map_or(u64::MAX, |horizon| horizon.saturating_sub(self.step).max(1));
-                let (actions, chosen) =
-                    (model.actions_in(state), pick(policy.entries_at(state, steps_left), rng).filter(|_| !explores));
-                let place = chosen
-                    .and_then(|entry| actions.binary_search(&entry.action).ok())
-                    .unwrap_or_else(|| any_of(actions.len(), rng));
-                let Step { observation, reward, episode } = simulator.sample(state, place, rng);
-                *at = observation;
-                simulator.prefetch(observation);
-                let next = if observation < model.states().len() { observation as u32 } else { Model::END };
-                Ok((
-                    state as u32,
-                    actions.get(place).copied().unwrap_or(Model::NO_ACTION),
-                    Step { observation: next, reward: model.signed(reward), episode },
-                ))
-            }
+            Source::Model(episodes) => Ok(episodes.take(self.step, self.limit, self.settings.steps - self.rows, rng)),
             Source::Environment { world, follower, at, .. } => {
+                let explores = self.settings.epsilon > 0.0 && rng.random_bool(self.settings.epsilon);
                 let percept = at.take().filter(|_| self.step > 0).map_or_else(|| world.reset(rng), Ok)?;
                 let chosen = if explores {
                     Some(follower.any(&percept, rng)?)
