@@ -29,7 +29,13 @@ def assert_whole(found, states, variables=VARIABLES):
 
 @pytest.mark.parametrize("ending", FORMATS)
 @pytest.mark.parametrize(
-    "names", [tuple(VARIABLES), ("value", "duration", "=SUM(A1)", "timed_out"), ("q", "next_q", "its_q", "r")]
+    "names",
+    [
+        tuple(VARIABLES),
+        ("value", "duration", "=SUM(A1)", "timed_out"),
+        ("q", "next_q", "its_q", "r"),
+        ("s", "a", "p", "S"),
+    ],
 )
 def test_they_survive_every_file(tmp_path, ending, names):
     model, path = shop(names), tmp_path / f"saved.{ending}"

@@ -6,7 +6,7 @@ use super::header::Header;
 use super::role::{DONE, NAMES, Purpose, Role, plain};
 use super::settings::TableSettings;
 use super::suspects::objection;
-use super::variables::{variable_name, variable_places};
+use super::variables::{is_outranked, variable_name, variable_places};
 
 /// In place of a role, this lists the columns that have none.
 const IGNORE: &str = "ignore";
@@ -105,8 +105,10 @@ impl Header {
 
         let roles = NAMES.iter().filter(|(role, _)| *role != Role::Date || purpose == Purpose::Log);
         let known: Vec<_> = roles.flat_map(|(_, names)| names.iter().map(|name| plain(name))).collect();
-        let mut unknown: Vec<_> =
-            (0..plains.len()).filter(|at| !taken.contains(at) && !known.contains(&plains[*at])).collect();
+        let is_spare = |at: usize| is_outranked(&plains[at]) && !header.places.iter().any(|own| own.contains(&at));
+        let mut unknown: Vec<_> = (0..plains.len())
+            .filter(|at| !taken.contains(at) && (!known.contains(&plains[*at]) || is_spare(*at)))
+            .collect();
         if let [_] = header.places(Role::State) {
             let (own, next) = variable_places(&header.names, &unknown, purpose);
             header.variables = own.iter().map(|&place| variable_name(&header.names[place]).into()).collect();

@@ -2,7 +2,7 @@
 
 use glie::Label;
 
-use super::role::{Purpose, names_a_role};
+use super::role::{Purpose, names_a_role, plain};
 use super::suspects::objection;
 
 /// It stands before a variable's name where the name alone would be taken for something else.
@@ -15,11 +15,19 @@ fn is_own(name: &str) -> bool {
     OWN.split(' ').any(|own| own == name)
 }
 
+/// Whether a name is short for `state` or `action`, and so is free wherever glie writes those in full.
+pub(super) fn is_outranked(name: &str) -> bool {
+    ["s", "a"].contains(&&*plain(name))
+}
+
 /// The name of a variable's column.
 pub(crate) fn variable_column(name: &str) -> String {
     let is_suspect =
         [Purpose::Model, Purpose::Log].into_iter().any(|purpose| objection(name, purpose, true, |_| false).is_some());
-    let is_taken = names_a_role(name) || is_own(name) || name.starts_with(PREFIX) || name.starts_with("next");
+    let is_taken = (names_a_role(name) && !is_outranked(name))
+        || is_own(name)
+        || name.starts_with(PREFIX)
+        || name.starts_with("next");
     // A spreadsheet would take some first characters for a formula.
     if is_suspect || is_taken || !name.starts_with(char::is_alphanumeric) {
         format!("{PREFIX}{name}")
