@@ -10,7 +10,7 @@ from typing import Any, Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _glie, _sources, _spaces, _toy_text
+from . import _arrays, _glie, _prism, _sources, _spaces, _toy_text
 from ._calls import Path, keywords, thread_cap, unless_raised, warn_of, whole
 from ._glie import InputError
 from ._labels import Naming, by_name, holds_object
@@ -111,6 +111,31 @@ class Model:
         native = _glie.model_from_table(_sources.source(table, "model", reading), reading, thread_cap(threads))
         warn_of(native.doubts())
         return cls(native)
+
+    @classmethod
+    @keywords()
+    def from_prism(
+        cls,
+        path: Path,
+        property: str | int | None = None,
+        *,
+        properties: Path | None = None,
+        constants: Mapping[str, float | str] | None = None,
+        reward: str | int | None = None,
+        cost: str | int | None = None,
+        threads: int | None = None,
+    ) -> Model:
+        """Read an `mdp` in the PRISM language, and list the states that it can reach.
+
+        `property` is a formula such as `'Pmax=? [ F "done" ]'`, or the name or number of one in the file `properties`.
+        The model then brings its criterion, and `solve(model).start_value` is the number that PRISM would print.
+        `constants` gives those that either file leaves open.
+
+        Without a property it is an ordinary model. It maximises the reward structure `reward`, which is the first by
+        default, or minimises the one named by `cost`.
+        """
+        reading = _prism.reading(property, properties, constants, reward, cost)
+        return cls(_glie.model_from_prism(_prism.file(path), reading, thread_cap(threads)))
 
     @classmethod
     @keywords()

@@ -11,7 +11,7 @@ use glie::compare::StudySettings;
 use glie::learn::RolloutSettings;
 use glie::simulate::SimulateSettings;
 use glie::{FitSettings, LearnSettings, SolveSettings};
-use glie_io::{Decimal, TableSettings};
+use glie_io::{Decimal, PrismSettings, TableSettings};
 use indexmap::IndexMap;
 
 const EXIT_STATUS: &str = "Exit status: 0 done, 2 bad input or usage, 3 stopped short, 130 interrupted.";
@@ -88,10 +88,49 @@ pub(crate) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli
 
 #[derive(Args)]
 pub(crate) struct ProblemArgument {
-    /// A model table, a grid map, - for standard input, or a built-in name such as frozen-lake-8x8 or forest:states=100
+    /// A model table, a grid map, a PRISM file, - for standard input, or a built-in name such as frozen-lake-8x8 or forest:states=100
     pub problem: PathBuf,
     #[command(flatten)]
     pub table: TableFlags,
+    #[command(flatten)]
+    pub prism: PrismFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct PrismFlags {
+    /// A formula such as 'Pmax=? [ F "done" ]', or the name or number of one in --properties
+    #[arg(long, value_name = "P", help_heading = "PRISM files")]
+    property: Option<String>,
+    /// A file of properties
+    #[arg(long, value_name = "FILE", help_heading = "PRISM files")]
+    properties: Option<PathBuf>,
+    /// The values of open constants, such as N=3,p=0.5
+    #[arg(long = "const", alias = "constants", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = name_and_value, help_heading = "PRISM files")]
+    constants: Vec<(String, String)>,
+    /// Without a property, the reward structure to maximise [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = "PRISM files")]
+    reward: Option<String>,
+    /// Without a property, the reward structure to minimise
+    #[arg(long, value_name = "NAME", help_heading = "PRISM files")]
+    cost: Option<String>,
+}
+
+fn name_and_value(typed: &str) -> Result<(String, String), String> {
+    let (name, value) = typed.split_once('=').ok_or("write NAME=VALUE, such as N=3")?;
+    Ok((name.trim().into(), value.into()))
+}
+
+impl PrismFlags {
+    pub fn settings(&self) -> glie::Result<PrismSettings> {
+        let mut constants = IndexMap::new();
+        if let Some((twice, _)) =
+            self.constants.iter().find(|(name, value)| constants.insert(name.clone(), value.clone()).is_some())
+        {
+            glie::invalid!("--const gives {twice} twice");
+        }
+        let [property, reward, cost] = [&self.property, &self.reward, &self.cost].map(Clone::clone);
+        Ok(PrismSettings { property, properties: self.properties.clone(), constants, reward, cost })
+    }
 }
 
 #[derive(Args)]

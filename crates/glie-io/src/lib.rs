@@ -1,4 +1,4 @@
-//! Files for glie: tables and maps in, policies and results out.
+//! Files for glie: tables, maps and PRISM models in, policies and results out.
 //!
 //! A table may be CSV (with any common delimiter, gzipped or not), Parquet, a workbook, or Arrow data in memory.
 //!
@@ -21,6 +21,7 @@ mod log;
 mod model;
 mod output;
 mod policy;
+mod prism;
 mod read;
 mod saved;
 mod study;
@@ -33,6 +34,7 @@ pub use self::log::{add_counts, count_log, save_log};
 pub use self::model::{read_final_values, read_model, read_problem};
 pub use self::output::Output;
 pub use self::policy::{check_policy_output, load_policy, read_policy, save_advice, save_policy};
+pub use self::prism::{PrismSettings, is_prism, read_prism};
 pub use self::read::{Decimal, Purpose, Source, TableSettings, columns_by_role};
 pub use self::saved::{Kind, from_bytes, load, save, to_bytes};
 pub use self::study::{StudyFile, run_study, study_files};

@@ -8,6 +8,7 @@ use glie::typing::renumber;
 use glie::typos::case_typo;
 use glie::{Error, Labels, Model, Monitor, Result, limits};
 
+use crate::prism::{PrismSettings, is_prism, read_prism};
 use crate::read::{
     OpenTable, Places, Purpose, Role, Source, TableSettings, can_peek, first_bytes, foreign, in_file, is_standard,
     names_a_role, read_head, read_text,
@@ -105,7 +106,7 @@ fn is_map(path: &Path, settings: &TableSettings) -> Result<bool> {
     }
 }
 
-/// Reads the problem that `name` stands for: a model table, a grid map, or a built-in problem.
+/// Reads the problem that `name` stands for: a model table, a grid map, a PRISM file, or a built-in problem.
 pub fn read_problem(name: &Path, settings: &TableSettings, monitor: &mut Monitor) -> Result<Problem> {
     let typed = name.to_string_lossy();
     let looks_built_in = !typed.split(':').next().unwrap_or_default().contains(['.', '/', '\\']);
@@ -117,6 +118,9 @@ pub fn read_problem(name: &Path, settings: &TableSettings, monitor: &mut Monitor
             )),
             None => Error::Invalid(format!("{cause} (and no file has that name)")),
         });
+    }
+    if is_prism(name) {
+        return Ok(read_prism(name, &PrismSettings::default(), monitor)?.into());
     }
     if !is_map(name, settings)? {
         return Ok(read_model(name.into(), settings, monitor)?.into());

@@ -1,10 +1,11 @@
 //! Mangled input must give an answer or an error, never a panic. `PROPTEST_CASES` makes the search longer.
 
-use std::path::Path;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 
 use glie::learn::{BinSettings, Checkpoint, Init, Schedule};
 use glie::{Counts, FitSettings, Monitor, SolveSettings};
-use glie_io::{Kind, StudyFile, TableSettings};
+use glie_io::{Kind, PrismSettings, StudyFile, TableSettings};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -78,8 +79,29 @@ fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
     )
 }
 
+/// The sample with a few of its words and signs swapped for others of the PRISM language, so that more of it parses.
+fn reworded(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric();
+    let words: Vec<_> = sample.chunk_by(|a, b| is_word(a) && is_word(b)).map(<[u8]>::to_vec).collect();
+    prop::collection::vec((any::<Index>(), any::<Index>()), 1..3).prop_map(move |edits| {
+        let mut edited = words.clone();
+        let solid: Vec<_> = (0..words.len()).filter(|&at| !words[at][0].is_ascii_whitespace()).collect();
+        for (place, other) in edits {
+            let place = *place.get(&solid);
+            let class = |word: &[u8]| (word[0].is_ascii_digit(), is_word(&word[0]));
+            let alike: Vec<_> = solid.iter().filter(|&&at| class(&words[at]) == class(&words[place])).collect();
+            edited[place].clone_from(&words[**other.get(&alike)]);
+        }
+        edited.concat()
+    })
+}
+
+fn sample_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)
+}
+
 fn sample(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)).unwrap()
+    std::fs::read(sample_path(name)).unwrap()
 }
 
 fn as_file(bytes: &[u8], name: &str, read: impl FnOnce(&Path)) {
@@ -97,6 +119,20 @@ fn solve_problem(path: &Path) {
         let _ = glie::solve(&model, &SolveSettings::discounted(1.0));
         glie::solve(&model, &SolveSettings { average: true, ..SolveSettings::default() }).unwrap();
     }
+}
+
+/// Solves for the property with this number, or with a discount if there is no file of them.
+fn solve_prism(path: &Path, properties: Option<PathBuf>, property: usize) {
+    let settings = SolveSettings { discount: properties.is_none().then_some(0.9), ..SolveSettings::default() };
+    let reading =
+        PrismSettings { property: properties.as_ref().map(|_| property.to_string()), properties, ..Default::default() };
+    // An edit can make a model of any size.
+    let monitor =
+        &mut Monitor::new(
+            |progress| if progress.done > 50_000 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
+        );
+    let solved = glie_io::read_prism(path, &reading, monitor).and_then(|model| monitor.solve(&model, &settings));
+    assert!(solved.iter().flat_map(|solution| solution.values()).all(|value| !value.is_nan()));
 }
 
 fn fit_log(path: &Path) {
@@ -123,6 +159,16 @@ proptest! {
     #[test]
     fn maps(bytes in mangled(&sample("world.map"))) {
         as_file(&bytes, "world.txt", solve_problem);
+    }
+
+    #[test]
+    fn prism_models(bytes in prop_oneof![mangled(&sample("model.prism")), reworded(&sample("model.prism"))], property in 0..6usize) {
+        as_file(&bytes, "model.prism", |path| solve_prism(path, (property > 0).then(|| sample_path("model.props")), property));
+    }
+
+    #[test]
+    fn prism_properties(bytes in prop_oneof![mangled(&sample("model.props")), reworded(&sample("model.props"))], property in 1..6usize) {
+        as_file(&bytes, "model.props", |path| solve_prism(&sample_path("model.prism"), Some(path.into()), property));
     }
 
     #[test]

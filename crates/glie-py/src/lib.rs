@@ -33,7 +33,7 @@ mod _glie {
         arrays::{model_from_matrices, model_from_pairs, model_from_rows},
         builder::{Builder, Entries},
         environment::{Gymnasium, Simulator},
-        model::{Model, Sampler, model_from_map, model_from_table},
+        model::{Model, Sampler, model_from_map, model_from_prism, model_from_table},
         policy::Policy,
         problems::{problem, problems},
         results::{Figure, Outcome},

@@ -1,5 +1,7 @@
 //! Models.
 
+use std::path::PathBuf;
+
 use glie::rand::SeedableRng;
 use glie::{Episode, Error, Label, Rng, Step};
 use glie_io::tables;
@@ -112,6 +114,12 @@ type Way = (Option<usize>, Option<usize>, f64, f64, bool);
 pub fn model_from_table(py: Python, table: &Bound<PyAny>, reading: &Bound<PyAny>, threads: usize) -> Fallible<Model> {
     let (source, reading) = (source(table)?, settings(reading)?);
     finished(py, threads, |monitor| glie_io::read_model(source, &reading, monitor)).map(Model)
+}
+
+#[pyfunction]
+pub fn model_from_prism(py: Python, path: PathBuf, reading: &Bound<PyAny>, threads: usize) -> Fallible<Model> {
+    let reading = settings(reading)?;
+    finished(py, threads, |monitor| glie_io::read_prism(&path, &reading, monitor)).map(Model)
 }
 
 #[pyfunction]

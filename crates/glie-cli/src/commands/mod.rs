@@ -10,7 +10,8 @@ use std::path::Path;
 use glie::problems::{CATALOGUE, Problem};
 use glie::simulate::Simulation;
 use glie::text::counted;
-use glie::{Policy, Result};
+use glie::{Policy, Result, invalid};
+use glie_io::PrismSettings;
 use glie_report::Listing;
 use serde_json::{Value, json};
 
@@ -43,6 +44,17 @@ impl ProblemArgument {
     }
 
     fn read_from(&self, path: &Path) -> Result<Problem> {
+        let prism = self.prism.settings()?;
+        if prism != PrismSettings::default() {
+            if !glie_io::is_prism(path) {
+                invalid!(
+                    "{} is not a PRISM file; leave out --property, --properties, --const, --reward and --cost",
+                    path.display()
+                );
+            }
+            return signals::abruptly(|| glie_io::read_prism(path, &prism, &mut progress::monitor()))
+                .map(Problem::from);
+        }
         let problem =
             signals::abruptly(|| glie_io::read_problem(path, &self.table.settings(), &mut progress::monitor()))?;
         if let (Problem::Model(model), true) = (&problem, path.is_file()) {

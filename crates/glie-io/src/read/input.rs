@@ -74,14 +74,19 @@ pub(super) fn decoded(bytes: impl Read + Send + 'static) -> Box<dyn Read + Send>
     Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
+/// The whole of a text file, up to the limit. It may not be valid UTF-8.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    decoded(stream(path)?).take(limit + 1).read_to_end(&mut bytes).map_err(|cause| in_file(path, &cause))?;
+    if bytes.len() as u64 > limit {
+        return Err(in_file(path, &format_args!("the file is past the limit of {limit} bytes")));
+    }
+    Ok(bytes)
+}
+
 /// The whole of a text file, up to the limit.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    decoded(stream(path)?).take(limits::TEXT + 1).read_to_end(&mut bytes).map_err(|cause| in_file(path, &cause))?;
-    if bytes.len() as u64 > limits::TEXT {
-        return Err(in_file(path, &format_args!("the file is past the limit of {} bytes", limits::TEXT)));
-    }
-    String::from_utf8(bytes)
+    String::from_utf8(read_bytes(path, limits::TEXT)?)
         .ok()
         .filter(|text| !text.contains('\0'))
         .ok_or_else(|| in_file(path, &"this is not UTF-8 text; save the file as UTF-8"))

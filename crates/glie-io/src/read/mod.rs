@@ -35,7 +35,7 @@ use crate::table::Table;
 
 pub use self::assign::columns_by_role;
 pub(crate) use self::header::Header;
-pub(crate) use self::input::{can_peek, first_bytes, in_file, is_standard, open, read_head, read_text};
+pub(crate) use self::input::{can_peek, first_bytes, in_file, is_standard, open, read_bytes, read_head, read_text};
 pub(crate) use self::parquet::guarded;
 pub use self::role::Purpose;
 pub(crate) use self::role::{Role, names_a_role};

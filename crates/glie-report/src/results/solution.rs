@@ -13,6 +13,8 @@ use crate::summary::{Listing, Summary};
 
 /// Beyond this many transitions, working out what a policy leads to would slow the summary down.
 const OUTLOOK_TRANSITIONS: u64 = 2_000_000;
+/// With more variables than this, a reader needs their names to tell the parts of a state apart.
+const FEW_VARIABLES: usize = 3;
 
 fn stopped_short(status: Status, tolerance: f64) -> Option<String> {
     let why = match status {
@@ -40,7 +42,11 @@ fn is_rounded_to_bound(solution: &Solution) -> bool {
 
 fn view<'a>(solution: &'a Solution, policy: &'a Policy) -> View<'a> {
     let model = solution.model();
-    let value_name = if solution.criterion() == Criterion::Average { "bias" } else { value_name(model.is_cost()) };
+    let value_name = match solution.property() {
+        Some(property) if property.is_probability => "probability",
+        _ if solution.criterion() == Criterion::Average => "bias",
+        _ => value_name(model.is_cost()),
+    };
     let view = View::of(policy, Some(model), value_name);
     View { states: model.states(), values: solution.values(), variables: model.variables(), ..view }
 }
@@ -48,7 +54,8 @@ fn view<'a>(solution: &'a Solution, policy: &'a Policy) -> View<'a> {
 /// Adds how episodes go under the policy, and what a given one is up against.
 fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
     let (model, steps) = (solution.model(), solution.criterion().horizon().unwrap_or(1));
-    let is_wanted = solution.converged() && (solution.is_evaluation() || solution.criterion() == Criterion::Total);
+    let is_episodic = solution.criterion() == Criterion::Total && solution.property().is_none();
+    let is_wanted = solution.converged() && (solution.is_evaluation() || is_episodic);
     let outlook = (is_wanted && model.is_listed() && model.transition_count() as u64 * steps <= OUTLOOK_TRANSITIONS)
         .then(|| solution.outlook(&mut Monitor::default()));
     let Some(Ok(outlook)) = outlook else { return };
@@ -89,11 +96,27 @@ impl Describe for Solution {
                 let from = if gains_differ { from } else { "in the long run" };
                 format!("{subject} {verb} {} a step {from}, {}.", shown(gain), within(bound))
             }
+            None if let Some(property) = self.property() => {
+                let what = if property.is_probability { "probability" } else { "expected total" };
+                let whose = if self.is_evaluation() {
+                    "This policy's"
+                } else if model.is_cost() {
+                    "The lowest"
+                } else {
+                    "The highest"
+                };
+                match self.start_value().is_infinite() {
+                    true => format!("{whose} {what} is infinite {from}, since the goal may be missed."),
+                    false => format!("{whose} {what} is {} {from}, {}.", shown(self.start_value()), within(bound)),
+                }
+            }
             None if self.start_value().is_infinite() => format!("{subject} may lose for ever, so it {start} {from}."),
             None => format!("{subject} {start} {from}, {}.", within(bound)),
         };
         let verb = if self.is_evaluation() { "evaluated" } else { "solved" };
-        let title = format!("{}, {verb} with {}", model.name().unwrap_or("The model"), self.criterion());
+        let asked =
+            self.property().map_or_else(|| format!("with {}", self.criterion()), |it| format!("for {}", it.text));
+        let title = format!("{}, {verb} {asked}", model.name().unwrap_or("The model"));
         let mut summary = Summary::new(title, headline);
 
         summary.notes.extend(stopped_short(self.status(), self.tolerance()));
@@ -104,7 +127,16 @@ impl Describe for Solution {
         let doomed = self.values().iter().filter(|value| value.is_infinite()).count();
         let advice = " If the problem never ends, use a discount below 1, or the average criterion.";
         let (states, advice) = (counted(doomed, "state"), if doomed == model.states().len() { advice } else { "" });
-        summary.note(doomed > 0, format!("From {states}, losing for ever cannot be ruled out.{advice}"));
+        let note = match self.property() {
+            Some(_) => format!("From {states}, the goal may be missed, which counts as infinite."),
+            None => format!("From {states}, losing for ever cannot be ruled out.{advice}"),
+        };
+        summary.note(doomed > 0, note);
+        if let Some(property) = model.property().filter(|_| self.property().is_none()) {
+            summary
+                .notes
+                .push(format!("The rewards and the goal are those of {}, but the criterion is not.", property.text));
+        }
         summary.note(gains_differ, "The gain differs from state to state.");
         let has_entry = |state: usize| {
             policy.states().find(&model.states().get(state)).is_some_and(|own| policy.choice(own).is_some())
@@ -124,6 +156,9 @@ impl Describe for Solution {
         let transitions =
             if model.is_listed() { counted(model.transition_count(), "transition") } else { "in factored form".into() };
         summary.fact("Model", format!("{states}{terminal}, {actions}, {transitions}"));
+        if model.variables().len() > FEW_VARIABLES {
+            summary.fact("Variables", model.variables().join(", "));
+        }
         let method =
             self.criterion().horizon().map_or(self.settings().method.to_string(), |_| "backward induction".into());
         summary.fact("Method", format!("{method}, {}", counted(self.iterations(), "iteration")));
