@@ -55,8 +55,8 @@ impl Undiscounted {
         if self.steps.is_empty() {
             // Where every step but the last costs about the same, the values already count the steps.
             let paid = operator.paid(&iterate.policy).fold(Extent::ZERO, Extent::with);
-            let cost = if paid.low < 0.0 && paid.high == 0.0 { paid.low } else { f64::INFINITY };
-            let steps = |(value, &choice): (&f64, &u32)| value / cost + f64::from(choice != NONE);
+            let (cost, top) = (if paid.low < 0.0 { paid.low } else { f64::INFINITY }, Extent::of(&iterate.values).high);
+            let steps = |(value, &choice): (&f64, &u32)| if choice == NONE { 0.0 } else { (value - top) / cost + 1.0 };
             self.steps = iterate.values.iter().zip(&iterate.policy).map(steps).chain([0.0]).collect();
             if let Some(Ok(bound)) = cost.is_finite().then(|| self.bound_by_steps(operator, iterate))
                 && bound <= job.tolerance

@@ -20,11 +20,14 @@ const TRUSTED_ITERATIONS: u64 = 16;
 const EARLY_SWEEPS: usize = 40;
 const EARLY_ROUNDS: u64 = 20;
 const SETTLED: usize = 1000;
+/// With fewer states than this, no linear solve is dear.
+const EARLY_STATES: usize = 30_000;
 
 pub(crate) fn automatic(solver: &mut Solver<StoredOperator>) {
     let mut ordered = head_start(solver);
     let (mut creep, mut inexact) = (Creep::new(solver.operator.bellman.dynamics), Inexact::default());
-    let (first, mut is_early) = (solver.job.iterations, !solver.operator.has_endings());
+    let (first, mut is_early) =
+        (solver.job.iterations, !solver.operator.has_endings() && solver.iterate.policy.len() >= EARLY_STATES);
     while let Some(sweep) = solver.back_up() {
         let fall = inexact.note(&sweep);
         if let Some(sweeper) = ordered.take().filter(|_| fall < 0.2) {

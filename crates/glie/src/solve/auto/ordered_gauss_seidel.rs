@@ -8,8 +8,8 @@ use crate::support::{Jagged, Monitor, NONE, prefetch};
 
 /// The work that it may do in any model, in sweeps.
 const SWEEPS: usize = 100;
-/// Values settle outward at a speed of their own. To keep to that, the window's front waits one more pass for each so
-/// many levels that are in the window.
+/// Values settle outward at a speed of their own. Once they prove slower than that allows, the window's front waits one
+/// more pass for each so many levels that are in the window.
 const WINDOW_LEVELS: usize = 48;
 /// One pass in this many looks at every action. The others follow the policy, at a fraction of the cost.
 const PASSES_PER_CHOICE: usize = 3;
@@ -103,7 +103,10 @@ impl<'a> OrderedGaussSeidel<'a> {
             let hurried = fronts[1] + (fronts[1] - back) / sweeps;
             let width = level - levels[..level].partition_point(|&first| (first as usize) < back);
             waited += 1;
-            if waited > width / WINDOW_LEVELS || hurried >= levels[(level + 1).min(levels.len() - 1)] as usize {
+            if waited > width / WINDOW_LEVELS
+                || work < SWEEPS * fronts[1]
+                || hurried >= levels[(level + 1).min(levels.len() - 1)] as usize
+            {
                 (level, waited) = ((level + 1).min(levels.len() - 1), 0);
             }
             while level + 1 < levels.len() && (levels[level] as usize) < hurried {

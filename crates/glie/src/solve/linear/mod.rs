@@ -201,7 +201,11 @@ impl<'a> Evaluator<'a> {
     ) -> bool {
         let (states, mut deflation) = (self.chain.states(), 0.0);
         let (Accuracy::Absolute(wanted) | Accuracy::Span(wanted)) = accuracy;
-        if let Accuracy::Span(_) = accuracy {
+        // Where a chain spreads fast, the constant mode is by far the slowest.
+        if let Accuracy::Span(_) = accuracy
+            && self.stale.is_none()
+            && self.chain.spreads_fast()
+        {
             deflation = self.chain.discount / states as f64;
             let shift = self.sweep(b, x).middle() - deflation * sum(x);
             x[..states].iter_mut().for_each(|x| *x += shift);

@@ -13,6 +13,8 @@ use crate::support::Monitor;
 
 /// It gives up unless the change falls tenfold within so many sweeps. They cost about what a linear solve would.
 const PATIENCE: usize = 50;
+/// The most sweeps with a fixed policy between two that choose.
+const MOST_FOLLOWED: usize = 6;
 /// The guess at the errors grows by this factor before each check, and is given up after so many.
 const GROWTH: f64 = 1.15;
 const CHECKS: usize = 80;
@@ -54,6 +56,12 @@ fn settle(bellman: &Bellman, iterate: &mut Iterate, enough: impl Fn(f64) -> f64,
         let open: f64 = open.sum();
         if open == 0.0 || !open.is_finite() {
             return (open == 0.0).then_some(());
+        }
+        // Following the policy costs one row for each state, however many actions it has.
+        for _ in 0..(bellman.reward.len() / iterate.policy.len()).min(MOST_FOLLOWED) {
+            for (state, &pair) in iterate.policy.iter().enumerate() {
+                iterate.values[state] = bellman.q(pair as usize, &iterate.values);
+            }
         }
         (milestone, idle) = if open < milestone { (0.1 * open, 0) } else { (milestone, idle + 1) };
     }

@@ -15,8 +15,6 @@ use crate::solve::stored::{Bellman, two_sum};
 use crate::solve::tolerance::Tolerance;
 use crate::support::{Extent, NONE, each_component};
 
-/// A hard component with more than this share of the states is not worth copying.
-const NEARLY_ALL: f64 = 0.9;
 /// A component has few loops if no more than this share of its states is returned to.
 const FEW_LOOPS: f64 = 0.25;
 /// Covers the rounding of the errors themselves, along the longest path that a model can have.
@@ -35,6 +33,8 @@ struct Pass<'a, 'j, 'm, 'w> {
     policy: Vec<u32>,
     /// The place of each state in the component that is being settled. It is empty until one has several.
     place: Vec<u32>,
+    /// How many states are not terminal.
+    live: Option<usize>,
     /// The limit that a component has stopped at.
     halt: Option<Status>,
 }
@@ -42,7 +42,7 @@ struct Pass<'a, 'j, 'm, 'w> {
 enum Stop {
     Endless(Endless),
     Interrupted,
-    /// The model is little more than one hard component.
+    /// The model is one hard component, which need not be copied.
     Whole,
 }
 
@@ -57,8 +57,18 @@ pub(super) fn by_components(
     let (mut aim, mut is_strict) = (tolerance.clone(), false);
     loop {
         let (settled, policy) = (vec![Settled::default(); states + 1], vec![NONE; states]);
-        let mut pass =
-            Pass { bellman, reducer, tolerance: &aim, is_strict, job, settled, policy, place: Vec::new(), halt: None };
+        let mut pass = Pass {
+            bellman,
+            reducer,
+            tolerance: &aim,
+            is_strict,
+            job,
+            settled,
+            policy,
+            place: Vec::new(),
+            live: None,
+            halt: None,
+        };
         match pass.run() {
             ControlFlow::Continue(()) => {}
             ControlFlow::Break(Stop::Endless(endless)) => return Err(endless),
@@ -242,8 +252,11 @@ impl Pass<'_, '_, '_, '_> {
                 return ControlFlow::Continue(());
             }
         }
-        let live = || (0..dynamics.states()).filter(|&state| !dynamics.is_over(state)).count();
-        if share > 1.0 - NEARLY_ALL && members.len() as f64 > NEARLY_ALL * live() as f64 {
+        if members.len()
+            == *self
+                .live
+                .get_or_insert_with(|| (0..dynamics.states()).filter(|&state| !dynamics.is_over(state)).count())
+        {
             return ControlFlow::Break(Stop::Whole);
         }
 
