@@ -24,28 +24,30 @@ pub(crate) fn each_component<'a, B>(
         }
         opened += 1;
         lowest[root] = opened;
-        let (mut node, mut own, mut first, mut rest) = (root, opened, finished.len(), successors(root));
+        let (mut node, mut own, mut first, mut rest) = (root, opened, finished.len() as u32, successors(root));
         loop {
-            if let Some(&next) = rest.first() {
-                let next = next as usize;
-                if lowest[next] == 0 {
-                    path.push((node, own, first, rest));
-                    opened += 1;
-                    lowest[next] = opened;
-                    (node, own, first, rest) = (next, opened, finished.len(), successors(next));
-                } else {
-                    (lowest[node], rest) = (lowest[node].min(lowest[next]), &rest[1..]);
-                }
+            let mut low = lowest[node];
+            let new = rest.iter().position(|&next| {
+                let known = lowest[next as usize];
+                low = if known == 0 { low } else { low.min(known) };
+                known == 0
+            });
+            lowest[node] = low;
+            if let Some(new) = new {
+                path.push((node as u32, own, first, &rest[new..]));
+                (node, opened) = (rest[new] as usize, opened + 1);
+                (lowest[node], own, first, rest) = (opened, opened, finished.len() as u32, successors(node));
                 continue;
             }
             finished.push(node as u32);
-            if lowest[node] == own {
+            if low == own {
+                let first = first as usize;
                 finished[first..].iter().for_each(|&member| lowest[member as usize] = DONE);
                 visit(&mut finished[first..])?;
                 finished.truncate(first);
             }
             let Some(parent) = path.pop() else { break };
-            (node, own, first, rest) = parent;
+            (node, own, first, rest) = (parent.0 as usize, parent.1, parent.2, parent.3);
         }
     }
     ControlFlow::Continue(())

@@ -76,20 +76,20 @@ impl<'a> OrderedGaussSeidel<'a> {
     pub fn sweep(self, iterate: &mut Iterate, tolerance: f64, monitor: &mut Monitor) -> Option<Self> {
         let Bellman { dynamics, discount, .. } = self.bellman;
         let settled = tolerance / 8.0 * if discount < 1.0 { 1.0 - discount } else { 1.0 / self.horizon() };
-        let sweeps = match dynamics.shape.longest_row.min(dynamics.row_length() + 2) {
+        let is_done = match dynamics.shape.longest_row.min(dynamics.row_length() + 2) {
             1 => self.sweep_with::<1>(iterate, settled, monitor),
             2 => self.sweep_with::<2>(iterate, settled, monitor),
             3 => self.sweep_with::<3>(iterate, settled, monitor),
             _ => self.sweep_with::<4>(iterate, settled, monitor),
         };
-        (sweeps < self.most_sweeps() && self.levels.items.len() >= SMALL_STATES).then_some(self)
+        (is_done && self.levels.items.len() >= SMALL_STATES).then_some(self)
     }
 
     /// The window's front takes in a level each time, and its back lets go of the states that move by no more than
-    /// `settled`. Returns how many full sweeps that was worth.
-    fn sweep_with<const N: usize>(&self, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> usize {
+    /// `settled`. Says whether that was done within the budget.
+    fn sweep_with<const N: usize>(&self, iterate: &mut Iterate, settled: f64, monitor: &mut Monitor) -> bool {
         let Jagged { starts: levels, items: order } = &self.levels;
-        let sweeps = if order.len() < SMALL_STATES { SWEEPS / 16 } else { self.most_sweeps() };
+        let mut sweeps = if order.len() < SMALL_STATES { SWEEPS / 16 } else { self.most_sweeps() };
         let is_whole = levels.len() <= FEW_LEVELS;
         let mut window = Window::<N>::default();
         let (mut back, mut level, mut work, mut checked) = (0, if is_whole { levels.len() } else { 0 }, 0, 0);
@@ -105,6 +105,7 @@ impl<'a> OrderedGaussSeidel<'a> {
             waited += 1;
             if waited > width / WINDOW_LEVELS
                 || work < SWEEPS * fronts[1]
+                || sweeps <= SWEEPS
                 || hurried >= levels[(level + 1).min(levels.len() - 1)] as usize
             {
                 (level, waited) = ((level + 1).min(levels.len() - 1), 0);
@@ -118,7 +119,12 @@ impl<'a> OrderedGaussSeidel<'a> {
             let is_choosing = pass % PASSES_PER_CHOICE == 1;
             let choosing = if is_choosing { back } else { back.max(fronts[0]) };
             window.follow(choosing - back, &mut iterate.values);
-            let moving = choosing + window.choose(choosing - back, settled, iterate);
+            let (still, moved) = window.choose(choosing - back, settled, iterate);
+            let moving = choosing + still;
+            // Waiting is no help where a few slow states hold back a window that has otherwise settled.
+            if is_choosing && width > 2 * WINDOW_LEVELS && 2 * moved < front - back {
+                sweeps = sweeps.min(SWEEPS);
+            }
             work += front - back;
             if is_choosing && (!is_whole || moving == front) {
                 let unsettled = if is_whole { front } else { moving.min(fronts[0].max(back)) };
@@ -129,7 +135,7 @@ impl<'a> OrderedGaussSeidel<'a> {
                 break;
             }
         }
-        work / order.len().max(1)
+        work < sweeps * order.len()
     }
 }
 
@@ -223,10 +229,10 @@ impl<const N: usize> Window<N> {
     }
 
     /// Backs up the states after the first `skipped` by their best actions. Returns how many of them come before the
-    /// first that moves by more than `settled`.
-    fn choose(&mut self, skipped: usize, settled: f64, Iterate { values, policy, .. }: &mut Iterate) -> usize {
+    /// first that moves by more than `settled`, and how many do.
+    fn choose(&mut self, skipped: usize, settled: f64, Iterate { values, policy, .. }: &mut Iterate) -> (usize, usize) {
         let (values, members) = (&mut values[..], &mut self.members[self.gone + skipped..]);
-        let mut still = members.len();
+        let (mut still, mut count) = (members.len(), 0);
         for (place, Member { state, terms: [first, end], held }) in members.iter_mut().enumerate() {
             let own = &self.terms[*first as usize..*end as usize];
             let (mut best, mut best_at, mut earlier) = (f64::NEG_INFINITY, own.len() - 1, 0.0);
@@ -244,10 +250,9 @@ impl<const N: usize> Window<N> {
             *held = [best_at - longer, best_at].map(|at| *first + at as u32);
             policy[*state as usize] = own[best_at].pair;
             let moved = (best - std::mem::replace(&mut values[*state as usize], best)).abs();
-            if place < still && moved > settled.max(f64::EPSILON * best.abs()) {
-                still = place;
-            }
+            let is_moving = moved > settled.max(f64::EPSILON * best.abs());
+            (still, count) = (if is_moving { still.min(place) } else { still }, count + usize::from(is_moving));
         }
-        still
+        (still, count)
     }
 }

@@ -9,7 +9,6 @@ pub(crate) mod horizon;
 pub(crate) mod refine;
 mod total;
 
-use self::total::Unending;
 use crate::model::{Dynamics, Model, Row};
 use crate::policy::{Policy, Weights};
 use crate::solve::criterion::Criterion;
@@ -38,8 +37,7 @@ pub(super) fn solve_listed(
     let (mut gains, mut later_values, mut changes) = (None, None, Vec::new());
     let answer = match criterion {
         Criterion::Discounted(_) => refine::solve(bellman, None, &tolerance, &mut job),
-        Criterion::Total => total::solve(dynamics, Unending::of(model), &tolerance, &mut job)
-            .map_err(|endless| endless.refusal(model))?,
+        Criterion::Total => total::solve(model, dynamics, &tolerance, &mut job)?,
         Criterion::Average => {
             let (answer, gain) = average::solve(dynamics, &tolerance, &mut job);
             gains = Some(gain);

@@ -93,9 +93,14 @@ impl<'a> Graph<'a> {
         marked
     }
 
+    /// Whether the graph shows at once that every policy ends.
+    pub fn always_ends(&self) -> bool {
+        *self.always_ends.get_or_init(|| !self.able_to_stay(|_| true).active.contains(&true))
+    }
+
     /// The states that `policy` can reach an ending from, or `None` if that is all of them.
     pub fn stranded(&self, policy: &[u32]) -> Option<Vec<bool>> {
-        if *self.always_ends.get_or_init(|| !self.able_to_stay(|_| true).active.contains(&true)) {
+        if self.always_ends() {
             return None;
         }
         Some(self.can_end(|state, pair| policy[state] as usize == pair)).filter(|ends| ends.contains(&false))
@@ -103,22 +108,20 @@ impl<'a> Graph<'a> {
 
     /// Changes `policy` wherever it would never end, to the action likeliest to move towards states that do.
     pub fn make_proper(&self, policy: &mut [u32]) {
-        let Some(mut ends) = self.stranded(policy) else { return };
-        self.spread(
-            &mut ends,
-            |_, _| true,
-            |state, ends| {
-                let progress =
-                    |pair| self.dynamics.row(pair).iter().filter(|&(next, _)| ends[next]).map(|(_, p)| p).sum::<f64>();
-                let best = self
-                    .dynamics
-                    .pairs(state)
-                    .rev()
-                    .map(|pair| (progress(pair), pair))
-                    .max_by(|a, b| a.0.total_cmp(&b.0));
-                policy[state] = best.map_or(NONE, |(_, pair)| pair as u32);
-            },
-        );
+        if let Some(ends) = self.stranded(policy) {
+            self.lead_to(ends, |_, _| true, policy);
+        }
+    }
+
+    /// Gives each state that can reach a `marked` one by `allowed` pairs the pair that is likeliest to bring it nearer.
+    pub fn lead_to(&self, mut marked: Vec<bool>, allowed: impl Fn(usize, usize) -> bool, policy: &mut [u32]) {
+        self.spread(&mut marked, &allowed, |state, marked| {
+            let progress =
+                |pair| self.dynamics.row(pair).iter().filter(|&(next, _)| marked[next]).map(|(_, p)| p).sum::<f64>();
+            let pairs = self.dynamics.pairs(state).rev().filter(|&pair| allowed(state, pair));
+            let best = pairs.map(|pair| (progress(pair), pair)).max_by(|a, b| a.0.total_cmp(&b.0));
+            policy[state] = best.map_or(NONE, |(_, pair)| pair as u32);
+        });
     }
 
     fn remaining(&self, active: Vec<bool>) -> Remaining {
@@ -148,23 +151,14 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The states from which some policy may never end the episode. They get the pairs of one in `policy`.
-    pub fn may_never_end(&self, policy: &mut [u32]) -> Vec<bool> {
+    /// Gives each state from which some policy may never end the episode the pair of such a policy.
+    pub fn avoid_ending(&self, policy: &mut [u32]) {
         let (dynamics, loops) = (self.dynamics, self.end_components(|_| true));
         dynamics
             .all_pairs()
             .filter(|&(_, pair)| loops.inside[pair])
             .for_each(|(state, pair)| policy[state] = pair as u32);
-        let mut marked: Vec<_> = loops.of_state.iter().map(|&own| own != NONE).chain([false]).collect();
-        self.spread(
-            &mut marked,
-            |_, _| true,
-            |state, marked| {
-                let leads_on = |&pair: &usize| dynamics.row(pair).iter().any(|(next, _)| marked[next]);
-                policy[state] = dynamics.pairs(state).find(leads_on).map_or(NONE, |pair| pair as u32);
-            },
-        );
-        marked
+        self.lead_to(loops.of_state.iter().map(|&own| own != NONE).chain([false]).collect(), |_, _| true, policy);
     }
 
     /// The states from which some policy of `allowed` pairs is sure to end the episode, and the pairs that keep it so.

@@ -5,30 +5,32 @@
 
 mod few_loops;
 mod part;
+mod prize;
 mod reductions;
+mod routes;
 mod topological;
 mod unending;
 
-use self::reductions::Reducer;
+use self::reductions::{Reducer, Solved};
+use self::routes::Routes;
 use self::topological::by_components;
-use self::unending::Endless;
-pub(crate) use self::unending::Unending;
-use crate::model::Dynamics;
+use self::unending::Unending;
+use crate::model::{Dynamics, Model};
 use crate::solve::job::{Answer, Job};
 use crate::solve::settings::Method;
 use crate::solve::tolerance::Tolerance;
+use crate::support::Result;
 
-pub(crate) fn solve(
-    dynamics: &Dynamics,
-    unending: Unending,
-    tolerance: &Tolerance,
-    job: &mut Job,
-) -> Result<Answer, Endless> {
-    let reducer = Reducer { unending, solve_smaller: (job.method == Method::Auto).then_some(solve) };
-    if job.method == Method::Auto
-        && let Some(answer) = by_components(dynamics, reducer, tolerance, job)?
-    {
-        return Ok(answer);
-    }
-    reducer.solve(dynamics, tolerance, job)
+/// Solves `dynamics`, which are those of `model` or of a policy on it.
+pub(crate) fn solve(model: &Model, dynamics: &Dynamics, tolerance: &Tolerance, job: &mut Job) -> Result<Answer> {
+    let reducer = Reducer { unending: Unending::of(model), routes: Routes::of(model), solve_smaller: None };
+    let answer = match job.method {
+        Method::Auto => automatic(dynamics, Reducer { solve_smaller: Some(automatic), ..reducer }, tolerance, job),
+        _ => reducer.solve(dynamics, tolerance, job),
+    };
+    answer.map_err(|endless| endless.refusal(model))
+}
+
+fn automatic(dynamics: &Dynamics, reducer: Reducer, tolerance: &Tolerance, job: &mut Job) -> Solved {
+    by_components(dynamics, reducer, tolerance, job)?.map_or_else(|| reducer.solve(dynamics, tolerance, job), Ok)
 }

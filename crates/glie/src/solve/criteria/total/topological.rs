@@ -212,16 +212,44 @@ impl Pass<'_, '_, '_, '_> {
         ControlFlow::Continue(())
     }
 
-    fn part(&mut self, members: &[u32]) -> Part {
+    fn number(&mut self, members: &[u32]) {
         members.iter().zip(0..).for_each(|(&state, place)| self.place[state as usize] = place);
-        Part::new(self.bellman.dynamics, members, &self.place, &self.settled)
+    }
+
+    /// Settles a component in which nothing beats staying for ever, if each state has a pair that keeps that value.
+    /// This is where a chance is 0, or an expected reward infinite.
+    fn settle_by_staying(&mut self, members: &[u32]) -> Option<()> {
+        let (dynamics, value) =
+            (self.bellman.dynamics, self.reducer.unending.value(0.0).filter(|&value| value >= 0.0)?);
+        // Those that are not settled yet are the members, and stand at 0.
+        let after = |pair: usize| {
+            dynamics.row(pair).next.iter().map(|&next| (self.place[next as usize] != NONE, self.settled[next as usize]))
+        };
+        let keeps = |&pair: &usize| {
+            (value > 0.0 || dynamics.reward[pair] == 0.0)
+                && after(pair).all(|(is_member, next)| is_member || next.value == value)
+        };
+        let (mut chosen, mut error) = (Vec::new(), 0.0f64);
+        for pairs in members.iter().map(|&state| dynamics.pairs(state as usize)) {
+            chosen.push(pairs.clone().find(keeps)? as u32);
+            for pair in pairs.filter(|_| value == 0.0) {
+                let is_no_better = dynamics.reward[pair] <= 0.0 && dynamics.reward_error_of(pair).absolute == 0.0;
+                error = after(pair)
+                    .try_fold(error, |error, (_, next)| (next.value <= 0.0).then(|| error.max(next.error + next.value)))
+                    .filter(|_| is_no_better)?;
+            }
+        }
+        for (&state, pair) in members.iter().zip(chosen) {
+            (self.settled[state as usize], self.policy[state as usize], self.place[state as usize]) =
+                (Settled { value, error }, pair, NONE);
+        }
+        Some(())
     }
 
     /// Whether few of the `members` are led to from themselves or from those before them.
-    fn has_few_loops(&mut self, members: &[u32]) -> bool {
+    fn has_few_loops(&self, members: &[u32]) -> bool {
         let (mut is_returned_to, mut left) =
             (vec![false; members.len()], (FEW_LOOPS * members.len() as f64).ceil() as usize);
-        members.iter().zip(0..).for_each(|(&state, place)| self.place[state as usize] = place);
         members.iter().zip(0..).all(|(&state, own)| {
             let places = self.bellman.dynamics.successors(state as usize).iter().map(|&next| self.place[next as usize]);
             let new = places.filter(|&place| {
@@ -235,6 +263,10 @@ impl Pass<'_, '_, '_, '_> {
     fn settle_several(&mut self, members: &mut [u32]) -> ControlFlow<Stop> {
         let (dynamics, unending) = (self.bellman.dynamics, self.reducer.unending);
         self.place.resize(dynamics.states() + 1, NONE);
+        self.number(members);
+        if self.settle_by_staying(members).is_some() {
+            return ControlFlow::Continue(());
+        }
         let share = members.len() as f64 / dynamics.states() as f64;
         // Errors add up along a path, so its share of the states is its share of the tolerance. But few paths meet many
         // components, so at first one that rounding keeps from its share may use more.
@@ -244,7 +276,7 @@ impl Pass<'_, '_, '_, '_> {
         // Its check proves that no loop gains, but not that there is no loop at all.
         let may_lose = |&state: &u32| dynamics.pairs(state as usize).any(|pair| dynamics.reward[pair] < 0.0);
         if self.has_few_loops(members) && !(unending == Unending::Best && members.iter().any(may_lose)) {
-            let part = self.part(members);
+            let part = Part::new(dynamics, members, &self.place, &self.settled);
             let is_plain = part.dynamics.shape.has_endings && part.dynamics.states() == members.len();
             let solve = || few_loops::solve(&part.dynamics, part.exits.low, &tolerance, self.job.monitor);
             if let Some(answer) = is_plain.then(solve).flatten() {
@@ -262,7 +294,8 @@ impl Pass<'_, '_, '_, '_> {
 
         // Elimination does best in the model's own order.
         members.sort_unstable();
-        let part = self.part(members);
+        self.number(members);
+        let part = Part::new(dynamics, members, &self.place, &self.settled);
         if let [(start, chance)] = self.tolerance.start[..] {
             tolerance.start.extend(Some((self.place[start as usize], chance)).filter(|start| start.0 != NONE));
         }

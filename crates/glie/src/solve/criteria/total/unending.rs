@@ -5,7 +5,7 @@ use crate::support::Error;
 
 /// What an episode that never ends is worth.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Unending {
+pub(super) enum Unending {
     /// The sum of its rewards.
     Sum,
     /// -∞, as an infinite cost is.
@@ -35,7 +35,7 @@ impl Unending {
 }
 
 /// A state on a loop whose total reward has no finite limit.
-pub(crate) struct Endless {
+pub(super) struct Endless {
     pub state: usize,
     /// Whether its gains and losses cancel. Otherwise it gains for ever.
     pub cancels: bool,
