@@ -6,6 +6,8 @@ use crate::model::Model;
 pub const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// By default no error is a larger share of the values that matter, so that six printed digits are right.
 pub(crate) const RELATIVE_TOLERANCE: f64 = 1e-7;
+/// By default a bound this small is enough, since it is near where floats end.
+pub(crate) const NEGLIGIBLE: f64 = 1e-280;
 
 /// A limit on the error, in the unit of the rewards and as a share of the values' scale. Both must be met.
 #[derive(Clone)]

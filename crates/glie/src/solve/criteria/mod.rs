@@ -16,7 +16,7 @@ use crate::solve::job::{Answer, Job, Status};
 use crate::solve::settings::SolveSettings;
 use crate::solve::solution::{Behaviour, Solution};
 use crate::solve::stored::{Bellman, StoredOperator};
-use crate::solve::tolerance::{DEFAULT_TOLERANCE, Tolerance};
+use crate::solve::tolerance::{DEFAULT_TOLERANCE, NEGLIGIBLE, Tolerance};
 use crate::support::{Monitor, Result, reachable};
 
 /// Evaluates the policy that is given, or else finds the best one.
@@ -102,6 +102,6 @@ fn is_met_to_rounding(start: &[(u32, f64)], dynamics: &Dynamics, answer: &Answer
     let (near_bound, near_size) = largest_over(&mut (0..dynamics.states()).filter(|&state| is_reached[state]));
     // Where the start meets no reward at all, the smallest reward in the model tells the unit.
     let unit = || dynamics.reward.iter().map(|reward| reward.abs()).filter(|&size| size > 0.0).fold(size, f64::min);
-    bound <= DEFAULT_TOLERANCE * size
-        && near_bound <= DEFAULT_TOLERANCE * if near_size > 0.0 { near_size } else { unit() }
+    bound <= NEGLIGIBLE.max(DEFAULT_TOLERANCE * size)
+        && near_bound <= NEGLIGIBLE.max(DEFAULT_TOLERANCE * if near_size > 0.0 { near_size } else { unit() })
 }

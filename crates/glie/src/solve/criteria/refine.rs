@@ -36,17 +36,24 @@ pub(crate) fn solve(bellman: Bellman, graph: Option<&Graph>, tolerance: &Toleran
     let (evaluator, graph) = (operator.followed.take(), operator.into_graph());
     let refiner = Refiner::new(bellman, &graph, job);
     // It knows which linear solver suits this model, and may still have its factors.
-    match (Refiner { evaluator: evaluator.unwrap_or(refiner.evaluator), ..refiner }).run(
-        &mut best,
-        rough.bound,
-        tolerance,
-    ) {
+    let mut refiner = Refiner { evaluator: evaluator.unwrap_or(refiner.evaluator), ..refiner };
+    match refiner.run(&mut best, rough.bound, tolerance) {
         Ok(refined) => {
             job.record_bound(refined.bound);
             refined
         }
         Err(status) if rough.bound.is_finite() => Answer { status, ..rough },
-        Err(status) => Answer { values: best.values.rounded(), policy: best.policy, status, ..rough },
+        Err(status) => {
+            // Corrections may have run away. Elimination subtracts nothing, so it still gives what the policy earns.
+            let (Refiner { mut evaluator, job, .. }, mut values) = (refiner, best.values.rounded());
+            if status == Status::RoundingLimit && bellman.discount == 1.0 {
+                graph.make_proper(&mut best.policy);
+                evaluator.follow(&best.policy);
+                evaluator.insist_on_elimination();
+                values = evaluator.solve_exactly(&Vec::from_iter(bellman.paid(&best.policy)), job.monitor);
+            }
+            Answer { values, policy: best.policy, status, ..rough }
+        }
     }
 }
 

@@ -12,15 +12,13 @@ use crate::model::Dynamics;
 use crate::solve::job::{Answer, Job, Status};
 use crate::solve::operator::Sweep;
 use crate::solve::stored::{Bellman, two_sum};
-use crate::solve::tolerance::Tolerance;
+use crate::solve::tolerance::{NEGLIGIBLE, Tolerance};
 use crate::support::{Extent, NONE, each_component};
 
 /// A component has few loops if no more than this share of its states is returned to.
 const FEW_LOOPS: f64 = 0.25;
 /// Covers the rounding of the errors themselves, along the longest path that a model can have.
 const MARGIN: f64 = 1.0 + 1e-6;
-/// A bound this small is met by default, since it is near where floats end.
-const NEGLIGIBLE: f64 = 1e-280;
 
 struct Pass<'a, 'j, 'm, 'w> {
     bellman: Bellman<'a>,
