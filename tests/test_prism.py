@@ -299,3 +299,26 @@ def test_the_benchmark_set(shared):
         assert abs(solution.start_value - truth) <= solution.start_error_bound + np.spacing(truth), row
         assert solution.start_error_bound <= 1e-6 * truth, row
     assert len(rows) > 50
+
+
+def test_a_policy_serves_another_property_and_a_start_goes_by_its_names():
+    asked = write("walk.prism", WALK), "--const", "p=0.5", "--property"
+    command("solve", *asked, "Pmax=? [ (F x=N) ]", "-o", "policy.csv")
+    assert answer("evaluate", *asked, "Pmax=? [ F x=2 ]", "--policy", "policy.csv")["start_value"] == 0.5
+    assert answer("solve", *asked, "Pmax=? [ F x=N ]", "--start", "x=3")["start_value"] == pytest.approx(0.75)
+    assert "no episode reaches it" in refusal("solve", *asked, "Pmax=? [ F x=2 ]", "--start", "x=3")
+    assert "nothing to learn" in refusal("learn", *asked, "Rmin=? [ F x=N ]")
+    for saved in ("policy.csv", "policy.parquet"):
+        command("solve", *asked, "Pmax=? [ F x=1 ]", "-o", saved)
+        assert answer("evaluate", *asked, "Pmax=? [ F x=1 ]", "--policy", saved)["start_value"] == 1
+
+
+def test_endless_episodes_have_no_bound_but_still_a_possible_value():
+    """The chain of Haddad and Monmege (2014), on which iteration barely moves."""
+    text = """module m x : [0..200] init 100;
+        [] x=100 -> 0.7 : (x'=99) + 0.3 : (x'=101);
+        [] x>0 & x<100 -> 0.5 : (x'=x-1) + 0.5 : (x'=100);
+        [] x>100 & x<200 -> 0.5 : (x'=x+1) + 0.5 : (x'=100);
+    endmodule"""
+    with pytest.warns(glie.StoppedShortWarning):
+        assert value(text, "Pmax=? [ F x=0 ]") == pytest.approx(0.7)

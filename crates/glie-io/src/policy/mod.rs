@@ -9,6 +9,7 @@ use glie::{Labels, Policy, Result};
 
 use crate::output::Output;
 use crate::read::{Source, TableSettings, in_file};
+use crate::table::{Column, Table};
 use crate::tables;
 use crate::write::Format;
 
@@ -50,6 +51,10 @@ pub fn save_policy(policy: &Policy, output: &Output) -> Result<()> {
     check_policy_output(output, &[policy.states(), policy.actions()], !policy.is_plain_table())?;
     if output.format()? == Format::Parquet {
         parquet::save(policy, output)
+    } else if policy.actions().is_empty() && !policy.states().is_empty() {
+        // A table without rows would be taken for a mistake, so a policy that never acts shows a terminal state.
+        let (state, action) = (Column::labels(policy.states(), [Some(0)]), Column::labels(policy.actions(), [None]));
+        output.write_table(&Table::default().with("state", state).with("action", action))
     } else {
         output.write_table(&tables::policy(policy))
     }

@@ -1,7 +1,7 @@
 //! The grammar of a property, and how a file of them is cut into statements.
 
 use winnow::Parser;
-use winnow::combinator::{delimited, opt, preceded};
+use winnow::combinator::{cond, delimited, opt, peek, preceded};
 use winnow::token::any;
 
 use super::parse::{Input, Parsed, ahead, among, expression, kind, refuse, required, sum, the, then};
@@ -113,6 +113,8 @@ pub(super) fn property<'t>(input: &mut Input<'t>) -> Parsed<'t, Property<'t>> {
     }
     (then("="), then("?"), then("[")).parse_next(input)?;
 
+    let is_bracketed = ahead(input, 1) == "F" && opt(the("(")).parse_next(input)?.is_some();
+
     let (safe, goal, earliest, latest) = Default::default();
     let mut property =
         Property { place: operator.place, measure, is_minimum: extreme == "min", safe, goal, earliest, latest };
@@ -133,7 +135,7 @@ pub(super) fn property<'t>(input: &mut Input<'t>) -> Parsed<'t, Property<'t>> {
         }
         property.goal = Some(expression(input)?);
     }
-    path_operator("]").parse_next(input)?;
+    (cond(is_bracketed, path_operator(")")), path_operator("]")).parse_next(input)?;
     if !["", ";"].contains(&ahead(input, 0)) {
         return refuse(
             *any(input)?,
@@ -166,7 +168,7 @@ fn bounds<'t>(input: &mut Input<'t>) -> Parsed<'t, (Bound<'t>, Bound<'t>)> {
         "<" => (None, bound(-1.0).parse_next(input)?),
         ">=" => (bound(0.0).parse_next(input)?, None),
         ">" => (bound(1.0).parse_next(input)?, None),
-        "=" => (winnow::combinator::peek(bound(0.0)).parse_next(input)?, bound(0.0).parse_next(input)?),
+        "=" => (peek(bound(0.0)).parse_next(input)?, bound(0.0).parse_next(input)?),
         "[" => {
             (bound(0.0), required("','", the(",")), bound(0.0), then("]")).map(|it| (it.0, it.2)).parse_next(input)?
         }

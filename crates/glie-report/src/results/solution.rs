@@ -65,7 +65,8 @@ fn add_outlook(solution: &Solution, summary: &mut Summary, rows: usize) {
     {
         summary.fact("Optimum", number(best.gain().unwrap_or(best.start_value())));
     }
-    if outlook.episode_length.is_finite() {
+    // Being paid at a goal takes a step that the user's model does not have.
+    if outlook.episode_length.is_finite() && !model.property().is_some_and(|property| property.is_probability) {
         summary.fact("Episode length", format!("{} on average", text::digits(outlook.episode_length, 4)));
     }
     if outlook.unfinished > 0.0 && !outlook.endings.is_empty() {
@@ -209,6 +210,7 @@ impl Describe for Solution {
         let mut settings = Solution::settings(self).to_named();
         settings["discount"] =
             Some(self.criterion().discount()).filter(|_| self.criterion() != Criterion::Average).into();
+        settings.extend(self.model().property().map(|property| ("property".into(), property.text.clone().into())));
         settings.entry("final_values").and_modify(|values| *values = "given".into());
         settings
     }

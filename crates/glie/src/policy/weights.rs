@@ -33,6 +33,10 @@ impl Policy {
         for (own, own_entries) in self.table().entries.rows().enumerate().filter(|(_, entries)| !entries.is_empty()) {
             let state = match states[own] {
                 Some(state) => state as usize,
+                // A property leaves out the states beyond its goal, and a policy for another may well have those.
+                None if model.property().is_some() && model.states().is_combination(&self.table().states.get(own)) => {
+                    continue;
+                }
                 None => {
                     named_state(model.states(), &self.table().states.get(own), "the policy does not fit the problem")?
                 }

@@ -120,6 +120,11 @@ impl Labels {
         found.or_else(|| exact.get(&unrounded(label)?).copied()).map(|index| index as usize)
     }
 
+    /// Whether the labels are combinations of variables, and `label` is one too, among them or not.
+    pub(crate) fn is_combination(&self, label: &Label) -> bool {
+        self.combinations().is_some_and(|states| states.product.codes(label).is_some())
+    }
+
     /// The kind of each variable, over the states that have `count` of them. There are none if no state has.
     pub fn kinds(&self, count: usize) -> Vec<VariableKind> {
         if let Some(states) = self.combinations().filter(|states| states.product.variables().len() == count) {
@@ -224,6 +229,11 @@ pub(crate) type Interner<T = Label> = indexmap::IndexSet<T, foldhash::fast::Rand
 /// The index of the state that a setting names.
 pub(crate) fn named_state(states: &Labels, label: &Label, setting: &str) -> Result<usize> {
     states.find(label).or_else(|| states.find(&format!("({label})").into())).ok_or_else(|| {
+        if states.is_combination(label) {
+            return Error::Invalid(format!(
+                "{setting}: there is no state '{label}', since no episode reaches it from the model's own start"
+            ));
+        }
         let examples: Vec<_> = states.iter().take(3).map(|state| format!("'{state}'")).collect();
         Error::Invalid(format!("{setting}: there is no state '{label}'; the states look like {}", examples.join(", ")))
     })

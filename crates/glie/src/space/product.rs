@@ -78,8 +78,8 @@ impl Product {
         format!("({})", self.variables.iter().zip(codes).map(named).collect::<Vec<_>>().join(", "))
     }
 
-    /// The codes of `state`, if it is one of the combinations. It may be written as text, and one variable needs no
-    /// tuple.
+    /// The codes of `state`, if it is one of the combinations. It may be written as text, with or without the names
+    /// as in `x=1,y=2`, and one variable needs no tuple.
     pub fn codes(&self, state: &Label) -> Option<Vec<i64>> {
         let of = |values: &[Label]| {
             let codes = self.variables.iter().zip(values).map(|(variable, value)| variable.code(value));
@@ -88,6 +88,16 @@ impl Product {
         of(state.parts())
             .or_else(|| of(Label::parse_tuple(state.as_str()?)?.parts()))
             .or_else(|| of(&Vec::from_iter(parts(state).into_iter().map(Label::from))))
+            .or_else(|| of(&self.by_name(state.as_str()?)?))
+    }
+
+    /// The value of each variable in text such as [`describe`](Self::describe) gives.
+    fn by_name(&self, text: &str) -> Option<Vec<Label>> {
+        let given: Vec<_> =
+            text.trim_matches(['(', ')']).split(',').map(|part| part.split_once('=')).collect::<Option<_>>()?;
+        let value =
+            |variable: &Variable| Some(given.iter().find(|(name, _)| name.trim() == variable.name())?.1.trim().into());
+        self.variables.iter().map(value).collect::<Option<_>>().filter(|_| given.len() == self.variables.len())
     }
 
     pub(crate) fn key(&self, codes: &[i64]) -> u128 {

@@ -7,7 +7,7 @@ use super::learned::Learned;
 use crate::model::Model;
 use crate::policy::Policy;
 use crate::solve::{RELATIVE_TOLERANCE, SolveSettings};
-use crate::support::{Monitor, Result};
+use crate::support::{Monitor, Result, invalid};
 
 /// A policy's exact value at the start, beside the best and the random policy's. These are costs in a model of costs,
 /// and infinite where a policy may lose for ever.
@@ -52,6 +52,11 @@ pub(crate) struct Scorer {
 impl Scorer {
     pub fn new(model: &Model, discount: f64, monitor: &mut Monitor) -> Result<Self> {
         let best = monitor.solve(model, &SolveSettings::discounted(discount))?;
+        if best.property().is_some() && best.start_value().is_infinite() {
+            invalid!(
+                "the property's value is infinite, since the goal may be missed, so there is nothing to learn; give a discount below 1"
+            );
+        }
         // Other policies only need to be told from the best one, however little they are worth themselves.
         let tolerance = (RELATIVE_TOLERANCE * best.start_value().abs()).max(best.start_error_bound());
         let settings =
