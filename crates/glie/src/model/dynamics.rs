@@ -232,6 +232,12 @@ impl Dynamics {
         state == self.end() || self.pairs(state).is_empty()
     }
 
+    /// The chance that `pair` ends the episode.
+    #[inline]
+    pub fn chance_of_ending(&self, pair: usize) -> f64 {
+        self.row(pair).iter().filter(|&(next, _)| self.is_over(next)).fold(0.0, |sum, (_, chance)| sum + chance)
+    }
+
     /// Whether `state` is never left. A terminal state is not.
     pub fn is_absorbing(&self, state: usize) -> bool {
         self.successors(state).iter().all(|&next| next as usize == state)

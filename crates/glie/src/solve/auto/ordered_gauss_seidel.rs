@@ -68,7 +68,18 @@ impl<'a> OrderedGaussSeidel<'a> {
 
     /// Sets every value low, so that the actions that lead towards settled states win.
     pub fn start_low(&self, iterate: &mut Iterate) {
-        let low = self.bellman.paid(&iterate.policy).fold(0.0, f64::min) * self.horizon();
+        let (Bellman { dynamics, reward, discount, .. }, horizon) = (self.bellman, self.horizon());
+        // A pair that may end the episode is not taken for as long.
+        let repeats = |pair: usize| match discount < 1.0 {
+            true => horizon,
+            false => horizon.min(1.0 / dynamics.chance_of_ending(pair)),
+        };
+        let taken = iterate.policy.iter().filter(|&&pair| pair != NONE).map(|&pair| pair as usize);
+        let low =
+            taken.fold(
+                0.0,
+                |low: f64, pair| if reward[pair] * horizon < low { low.min(reward[pair] * repeats(pair)) } else { low },
+            );
         self.levels.items.iter().for_each(|&state| iterate.values[state as usize] = low);
     }
 

@@ -11,8 +11,9 @@ use crate::solve::stored::{Bellman, Precise};
 use crate::solve::tolerance::Tolerance;
 use crate::support::Monitor;
 
-/// It gives up unless the change falls tenfold within so many sweeps. They cost about what a linear solve would.
-const PATIENCE: usize = 50;
+/// It gives up unless the change falls tenfold within about as many sweeps as a linear solve would cost. That grows with
+/// the root of the states, between these limits.
+const PATIENCE: (usize, usize) = (3, 50);
 /// The most sweeps with a fixed policy between two that choose.
 const MOST_FOLLOWED: usize = 6;
 /// The guess at the errors grows by this factor before each check, and is given up after so many.
@@ -42,7 +43,8 @@ pub(super) fn solve(dynamics: &Dynamics, start: f64, tolerance: &Tolerance, moni
 
 fn settle(bellman: &Bellman, iterate: &mut Iterate, enough: impl Fn(f64) -> f64, monitor: &mut Monitor) -> Option<()> {
     let (mut milestone, mut idle) = (f64::INFINITY, 0);
-    while idle < PATIENCE && !monitor.should_stop() {
+    let patience = (iterate.policy.len().isqrt() / 6).clamp(PATIENCE.0, PATIENCE.1);
+    while idle < patience && !monitor.should_stop() {
         iterate.backed_up.copy_from_slice(&iterate.values);
         bellman.sweep_in_place(0..iterate.policy.len(), iterate);
         let open = iterate.values.iter().zip(&iterate.backed_up).map(|(&value, before)| {

@@ -22,10 +22,10 @@ pub(super) struct Prize<'a> {
 impl<'a> Prize<'a> {
     /// There is none if a pair pays without a chance of ending, or if its reward is what is left of larger ones.
     pub fn of(dynamics: &'a Dynamics) -> Option<Self> {
-        let worth = dynamics.reward.iter().enumerate().map(|(pair, reward)| {
-            let ending = dynamics.row(pair).iter().filter(|&(next, _)| dynamics.is_over(next));
-            Some(reward / ending.fold(0.0, |sum, (_, chance)| sum + chance)).filter(|worth| !worth.is_infinite())
-        });
+        let worth =
+            dynamics.reward.iter().enumerate().map(|(pair, reward)| {
+                Some(reward / dynamics.chance_of_ending(pair)).filter(|worth| !worth.is_infinite())
+            });
         let worth: Vec<_> = worth.collect::<Option<_>>().filter(|_| dynamics.reward_error.absolute == 0.0)?;
         Some(Self { dynamics, best: worth.iter().copied().fold(f64::NEG_INFINITY, f64::max), worth })
     }
