@@ -107,11 +107,9 @@ def every_verb(size, folder):
         "solve, horizon 100": lambda: glie.solve(mixing, horizon=100),
         "solve, average": lambda: glie.solve(mixing, average=True),
         "evaluate": lambda: glie.evaluate(mixing, solution.policy, 0.99),
-        "outlook": lambda: glie.solve(mixing, 0.99).outlook,
         "from_function": lambda: glie.Model.from_function(
             0, lambda s: [0, 1] * (s < steps // 10), lambda s, a: [(1, s + a, -1)]
         ),
-        "simulate": lambda: glie.simulate(mixing, steps=10 * steps),
         "fit": lambda: glie.fit(log, 0.95),
         "report": lambda: solution.report(folder / "report.html"),
         "compare": lambda: glie.compare("taxi", agents=["sarsa"], steps=10_000, seeds=10 * size),
