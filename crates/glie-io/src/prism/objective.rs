@@ -31,25 +31,11 @@ impl<'t> Structures<'t> {
         let called =
             |(own, number): (&(Option<&Token>, _), usize)| own.0.map_or(number.to_string(), |own| own.name().into());
         let names: Vec<String> = self.0.iter().zip(1..).map(called).collect();
-        let place = names.iter().position(|own| own == name).or_else(|| name.parse::<usize>().ok()?.checked_sub(1));
-        match place.and_then(|place| self.0.get(place)) {
+        match by_name_or_number(&self.0, &names, name) {
             Some(found) => Ok(found.1),
             None if names.is_empty() => Err("the model has no rewards".into()),
             None => Err(unknown_name("reward structure", name, &names)),
         }
-    }
-
-    /// The one that a property names.
-    fn chosen(
-        &self,
-        by: &'t Option<Expression<'t>>,
-        scope: &mut Scope<'t>,
-    ) -> Result<std::result::Result<&'t [Reward<'t>], String>> {
-        Ok(self.find(&match by {
-            None => "1".into(),
-            Some(Expression { form: Form::Label(name), .. }) => name.to_string(),
-            Some(number) => scope.constant(number, Type::Int)?.to_string(),
-        }))
     }
 
     /// Has the model pay what `property` adds up.
@@ -63,11 +49,21 @@ impl<'t> Structures<'t> {
             Measure::Probability => {}
             Measure::Steps => scope.commands.state_reward = Node::ONE,
             Measure::Reward(by) => {
-                pay(self.chosen(by, scope)?.map_err(|why| property.place.error(why))?, commands, scope)?
+                let name = match by {
+                    None => "1".into(),
+                    Some(Expression { form: Form::Label(name), .. }) => name.to_string(),
+                    Some(number) => scope.constant(number, Type::Int)?.to_string(),
+                };
+                pay(self.find(&name).map_err(|why| property.place.error(why))?, commands, scope)?
             }
         }
         Ok(())
     }
+}
+
+/// The one of `items` that has this name among their `names`, or else this number from 1.
+pub(super) fn by_name_or_number<'a, T>(items: &'a [T], names: &[String], name: &str) -> Option<&'a T> {
+    items.get(names.iter().position(|own| own == name).or_else(|| name.parse::<usize>().ok()?.checked_sub(1))?)
 }
 
 /// Has the model pay `rewards`. Those that apply to one step add up.

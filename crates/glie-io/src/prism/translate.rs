@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::model_grammar::{declaration, declarations};
 use super::modules;
-use super::objective::{Structures, pay, stop_for};
+use super::objective::{Structures, by_name_or_number, pay, stop_for};
 use super::parse::{expression, parse};
 use super::property_grammar::{OPERATORS, name_of, property, statements, text_of};
 use super::scope::{Meaning, Scope};
@@ -131,8 +131,7 @@ fn chosen<'t>(
         (Some([only, _]), Some(file)) if only.kind == Kind::Quoted => (only.name().into(), file),
         (Some(tokens), Some(file)) => (text_of(tokens), file),
     };
-    let place = names.iter().position(|own| *own == name).or_else(|| name.parse::<usize>().ok()?.checked_sub(1));
-    match place.and_then(|place| listed.get(place)) {
+    match by_name_or_number(listed, &names, &name) {
         Some(found) => Ok(Some(found)),
         None => invalid!("{}: {}", file.source, unknown_name("property", &name, &names)),
     }
