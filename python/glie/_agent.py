@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _glie, _spaces
 from ._calls import Path, keywords, whole
-from ._labels import Naming
+from ._labels import Naming, is_numeric_array
 from ._options import native_settings
 from ._policy import Policy
 from ._results import Run
@@ -17,7 +17,7 @@ class Agent:
     """Learns on a system that glie cannot drive: call `act`, do it, and tell `observe` what happened.
 
     `actions` is a count, a list, or a Gymnasium space. The settings are those of `learn`; a budget is needed only by
-    schedules that fall over the run. An observation that holds a float is taken to be continuous.
+    schedules that fall over the run.
     """
 
     @keywords("learn")
@@ -33,6 +33,9 @@ class Agent:
         )
         self._native = _glie.Agent.of(labels, native_settings({"discount": discount, **settings}))
 
+    def _seen(self, observation: Any) -> Any:
+        return observation if is_numeric_array(observation) else self._naming.states.register(observation)
+
     def _labels(self, allowed: Iterable[Any] | None) -> list[Any] | None:
         return None if allowed is None else [self._naming.actions.encode(action) for action in allowed]
 
@@ -42,9 +45,7 @@ class Agent:
 
         An observation other than the one that the last step led to begins a new episode.
         """
-        return self._naming.actions.shaped(
-            self._native.act(self._naming.states.register(observation), self._labels(allowed))
-        )
+        return self._naming.actions.shaped(self._native.act(self._seen(observation), self._labels(allowed)))
 
     @keywords()
     def observe(
@@ -56,7 +57,7 @@ class Agent:
         allowed: Iterable[Any] | None = None,
     ) -> None:
         """Learn from the reward and the new observation that the last action led to. `allowed` is for the new one."""
-        seen = self._naming.states.register(observation)
+        seen = self._seen(observation)
         self._native.observe(reward, seen, bool(terminated), bool(truncated), self._labels(allowed))
 
     @property

@@ -32,6 +32,11 @@ def holds_object(label: Any) -> bool:
     return Opaque in map(type, label if type(label) is tuple else [label])
 
 
+def is_numeric_array(value: Any) -> bool:
+    """Whether it is an array that the native code reads faster as it is than as its label."""
+    return type(value) is np.ndarray and value.dtype.kind in "biuf"
+
+
 def _printed(value: object) -> str:
     # The order in which a set prints changes from one process to the next.
     return "{" + ", ".join(sorted(map(_printed, value))) + "}" if isinstance(value, frozenset) else repr(value)

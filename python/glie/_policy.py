@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _glie
 from ._calls import Path, keywords, whole
-from ._labels import Naming, by_name, holds_object
+from ._labels import Naming, by_name, holds_object, is_numeric_array
 from ._sources import Columns, cell, reading, source
 from ._spaces import flat_mask
 from ._steps import RANDOM_POLICY
@@ -51,7 +51,7 @@ class Policy(Mapping[Any, Any]):
 
     @keywords()
     def save(self, path: Path) -> None:
-        """Save it atomically: as `.parquet`, which keeps the labels' types, bins and tiles, or as `.csv`."""
+        """Save it atomically: as `.parquet`, which keeps the labels' types and any bins or weights, or as `.csv`."""
         self._native.save(path)
 
     def __call__(self, observation: Any, steps_left: int | None = None, *, action_mask: Any = None) -> Any:
@@ -74,6 +74,8 @@ class Policy(Mapping[Any, Any]):
         return self._native.variables()
 
     def _label(self, state: Any) -> Any:
+        if is_numeric_array(state):
+            return state
         if hasattr(state, "keys"):
             state = by_name(state, self.variables)
         label = self._naming.states.encode(state)
@@ -115,7 +117,7 @@ class Policy(Mapping[Any, Any]):
 
     def _ensure_listed(self) -> None:
         if self._native.is_greedy():
-            raise TypeError("a policy over continuous observations has no states to list; call policy(observation)")
+            raise TypeError("a policy over tiles or a network has no states to list; call policy(observation)")
 
     def at(self, steps_left: int) -> Policy:
         """With a horizon, the policy when this many steps are left."""
@@ -139,7 +141,7 @@ class Policy(Mapping[Any, Any]):
 
     def __repr__(self) -> str:
         if self._native.is_greedy():
-            return "Policy(over tiles)"
+            return "Policy(over a network)" if self._native.has_network() else "Policy(over tiles)"
         shown = [f"{state!r}: {self[state]!r}" for state in itertools.islice(self, 8)]
         return "Policy({" + ", ".join(shown + [f"… {len(self) - 8:,} more"] * (len(self) > 8)) + "})"
 

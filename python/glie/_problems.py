@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, overload
 
-from . import _glie, _spaces
+from . import _glie, _spaces, _vector
 from ._calls import Path, keywords, warn_of
 from ._glie import InputError
 from ._labels import Naming
@@ -109,6 +109,6 @@ def as_subject(
     if isinstance(given, Simulator):
         return given._native, Naming(), None
     if _spaces.is_environment(given):
-        return as_live(given, episode_limit), _spaces.naming_of(given.action_space), None
+        return as_live(given, episode_limit), _spaces.naming_of(_vector.single_space(given, "action_space")), None
     model = as_model(given)
     return model._subject, model._naming, model

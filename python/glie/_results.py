@@ -246,6 +246,8 @@ class Run(WithPolicy):
     claimed_value = Field[float]("What the agent itself believes the policy to be worth. It may be far off.")
     interval = Field[Interval | None]("With `rollouts`, a 95% interval for their mean discounted return.")
     episode_return = Field[float | None]("With `rollouts`, their mean undiscounted return.")
+    recent_return = Field[float | None]("The mean undiscounted return of the episodes in the last tenth of learning.")
+    representation = Field[str]("How the agent held its values at the end: table, bins, tiles or network.")
     steps = Field[int]("How many times the environment was stepped while learning.")
     episodes = Field[int]("How many episodes ended or were cut short.")
     seconds = Field[float]("The time spent learning.")

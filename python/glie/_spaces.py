@@ -8,14 +8,14 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _glie, _toy_text
+from . import _glie, _toy_text, _vector
 from ._glie import InputError
 from ._labels import Codec, Naming, sorted_keys
 
@@ -37,6 +37,7 @@ class Description:
     name: str | None
     actions: list[Any]
     is_continuous: bool
+    is_vector: bool
     states: Any
     bounds: list[tuple[float, float]]
     variables: list[str]
@@ -47,7 +48,8 @@ class Description:
 
 
 def _kind(space: Any) -> str:
-    return next((parent.__name__ for parent in type(space).__mro__ if parent.__name__ in _KINDS), type(space).__name__)
+    other = "Text" if getattr(getattr(space, "dtype", None), "kind", None) == "U" else type(space).__name__
+    return next((parent.__name__ for parent in type(space).__mro__ if parent.__name__ in _KINDS), other)
 
 
 def _ranges(space: Any) -> list[tuple[float, float, bool]]:
@@ -72,28 +74,36 @@ def _ranges(space: Any) -> list[tuple[float, float, bool]]:
         case "Dict":
             return [own for key in sorted(space.spaces) for own in _ranges(space[key])]
         case "Text":
-            return []
+            return [(-math.inf, math.inf, False)]
     raise InputError(f"observations from {space} cannot be learned on; wrap the environment to give numbers")
 
 
 def actions_of(space: Any) -> list[Any]:
-    """Every action of a space, as the environment takes it."""
-    kind = _kind(space)
+    """Every action of a space, as the environment takes it. Continuous ones are cut into levels."""
     _ensure_space("action_space", space)
-    if kind not in _KINDS or kind == "Text" or any(part[2] for part in _ranges(space)):
+    if _kind(space) not in _KINDS or any(math.isinf(high) and not real for _, high, real in _ranges(space)):
         raise InputError(f"the actions {space} cannot be listed; wrap the environment to offer a few discrete ones")
-    if math.prod(high - low + 1 for low, high, _ in _ranges(space)) > _MOST_ACTIONS:
+    ranges = _ranges(space)
+    levels = iter(_glie.action_levels([(low, high) for low, high, is_continuous in ranges if is_continuous]))
+    if math.prod(high - low + 1 for low, high, is_continuous in ranges if not is_continuous) > _MOST_ACTIONS:
         raise InputError(f"{space} has more actions than the limit of {_MOST_ACTIONS:,}")
-    ranges = [range(int(low), int(high) + 1) for low, high, _ in _ranges(space)]
-    if kind == "Discrete":
-        return list(ranges[0])
-    if kind == "Tuple":
-        return list(itertools.product(*map(actions_of, space.spaces)))
-    if kind == "Dict":
-        keys = sorted(space.spaces)
-        combinations = itertools.product(*(actions_of(space[key]) for key in keys))
-        return [dict(zip(keys, values, strict=True)) for values in combinations]
-    return [np.array(action, dtype=space.dtype).reshape(space.shape) for action in itertools.product(*ranges)]
+    values = (next(levels) if real else range(int(low), int(high) + 1) for low, high, real in ranges)
+    return _combinations(space, values)
+
+
+def _combinations(space: Any, values: Iterator[Sequence[float]]) -> list[Any]:
+    """The actions of a space, given the values of each of its numbers in turn."""
+    match _kind(space):
+        case "Discrete":
+            return list(next(values))
+        case "Tuple":
+            return list(itertools.product(*(_combinations(part, values) for part in space.spaces)))
+        case "Dict":
+            keys = sorted(space.spaces)
+            combinations = itertools.product(*(_combinations(space[key], values) for key in keys))
+            return [dict(zip(keys, own, strict=True)) for own in combinations]
+    entries = itertools.product(*itertools.islice(values, math.prod(space.shape)))
+    return [np.array(action, dtype=space.dtype).reshape(space.shape) for action in entries]
 
 
 def naming_of(space: Any) -> Naming:
@@ -168,20 +178,19 @@ def is_environment(value: Any) -> bool:
 
 def adapt(environment: Any, episode_limit: Any = None) -> _glie.Gymnasium:
     """The native adapter for an environment, whose episodes are to be cut at `episode_limit`."""
-    if hasattr(environment, "num_envs"):
-        raise InputError(
-            "a vector environment adds a false step after each ending; give a single one, from gymnasium.make"
-        )
+    is_vector = _vector.is_vector(environment)
+    if is_vector and not hasattr(environment, "single_action_space"):
+        raise InputError("this vector environment is not Gymnasium's; make one with gymnasium.make_vec")
     _toy_text.ensure_gymnasium(environment)
     for name in ("observation_space", "action_space"):
-        _ensure_space(name, getattr(environment, name, None))
+        _ensure_space(name, _vector.single_space(environment, name))
     own_limit = _toy_text.time_limit(environment)
     if isinstance(episode_limit, int | float) and own_limit and episode_limit > own_limit:
         raise InputError(
             f"the environment cuts its episodes at {own_limit} steps, before episode_limit; make it with "
             f"max_episode_steps={episode_limit}"
         )
-    space, actions = environment.observation_space, environment.action_space
+    space, actions = (_vector.single_space(environment, name) for name in ("observation_space", "action_space"))
     numbers = _ranges(space)
     is_listed = _kind(space) == "Discrete" and space.n <= _MOST_LISTED_STATES
     unwrapped = getattr(environment, "unwrapped", environment)
@@ -191,6 +200,7 @@ def adapt(environment: Any, episode_limit: Any = None) -> _glie.Gymnasium:
         name=_toy_text.name_of(environment),
         actions=actions_of(actions),
         is_continuous=any(is_continuous for _, _, is_continuous in numbers),
+        is_vector=is_vector,
         states=range(int(space.start), int(space.start + space.n)) if is_listed else None,
         bounds=[(low, high) for low, high, _ in numbers],
         variables=variables if len(variables) == len(numbers) else [],
@@ -199,4 +209,4 @@ def adapt(environment: Any, episode_limit: Any = None) -> _glie.Gymnasium:
         flatten_mask=None if _kind(actions) == "Discrete" else functools.partial(flat_mask, space=actions),
         seed_spaces=functools.partial(_seed_spaces, environment),
     )
-    return _glie.Gymnasium(environment, description)
+    return _glie.Gymnasium(_vector.Copies(environment) if is_vector else environment, description)

@@ -136,7 +136,9 @@ fields!(Run, |run|
     episodes: run.episodes,
     seconds: run.seconds,
     interrupted: run.interrupted,
+    recent_return: run.recent_return().map(|recent| recent.0),
     agent: run.settings.agent.to_string(),
+    representation: run.representation().to_string(),
     discount: run.settings.discount,
     seed: run.settings.seed,
 );

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use glie::learn::Checkpoint;
-use glie::{Error, Label, Learner, Observation, Step};
+use glie::{Error, Learner, Observation, Step};
 use glie_io::Kind;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::environment::episode;
-use crate::label::{label, labels, object};
+use crate::label::{continuous, label, labels, object};
 use crate::results::Outcome;
 use crate::runtime::{Fallible, output, pickled, settings, unpickled};
 
@@ -18,15 +18,8 @@ pub struct Agent(Learner);
 
 /// An observation is continuous if it holds any float.
 fn observation(value: &Bound<PyAny>) -> Fallible<Observation> {
-    fn has_float(label: &Label) -> bool {
-        if let Label::Tuple(parts) = label { parts.iter().any(has_float) } else { matches!(label, Label::Float(_)) }
-    }
     let label = label(value)?;
-    Ok(if has_float(&label) {
-        Observation::Continuous(Observation::Discrete(label).point()?)
-    } else {
-        Observation::Discrete(label)
-    })
+    if label.has_float() { continuous(label) } else { Ok(Observation::Discrete(label)) }
 }
 
 impl Agent {

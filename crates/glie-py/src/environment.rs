@@ -1,6 +1,6 @@
 //! Gymnasium as one more environment, and the built-in simulators.
 
-use glie::learn::Traits;
+use glie::learn::{Seen, Tick, Traits, VectorEnvironment, Vectorised};
 use glie::problems::DynEnvironment;
 use glie::rand::SeedableRng;
 use glie::{Environment, Episode, Labels, Observation, Result, Rng, Step, invalid};
@@ -22,6 +22,7 @@ pub struct Gymnasium {
     raw_actions: Vec<Py<PyAny>>,
     actions: Labels,
     is_continuous: bool,
+    is_vector: bool,
     traits: Traits,
     model: Option<glie::Model>,
     flatten_mask: Option<Py<PyAny>>,
@@ -33,6 +34,8 @@ struct Description<'py> {
     name: Option<String>,
     actions: Vec<Bound<'py, PyAny>>,
     is_continuous: bool,
+    /// Whether the environment is a `Copies`, whose `reset` and `step` give a list with an entry for each copy.
+    is_vector: bool,
     states: Option<Bound<'py, PyAny>>,
     bounds: Vec<(f64, f64)>,
     variables: Vec<String>,
@@ -54,6 +57,7 @@ impl Gymnasium {
             actions: about.actions.iter().map(label).collect::<Fallible<_>>()?,
             raw_actions: about.actions.into_iter().map(Bound::unbind).collect(),
             is_continuous: about.is_continuous,
+            is_vector: about.is_vector,
             traits: Traits { name, discount: None, episode_limit, states, bounds, variables, is_cost: false },
             model: about.model.map(|model| model.0.clone()),
             flatten_mask: about.flatten_mask,
@@ -70,31 +74,40 @@ struct Driven<'a, 'py> {
     allowed: Option<Vec<u32>>,
 }
 
-impl Driven<'_, '_> {
-    fn see(&mut self, observation: &Bound<PyAny>, info: &Bound<PyAny>) -> Fallible<Observation> {
+impl<'py> Driven<'_, 'py> {
+    fn see(&self, observation: &Bound<PyAny>, info: &Bound<PyAny>) -> Fallible<Seen> {
         let info = info.cast::<PyDict>().ok();
         let mask = info.map_or(Ok(None), |info| info.get_item(intern!(info.py(), "action_mask")))?;
         let flat = |mask: Bound<PyAny>| match &self.about.flatten_mask {
             Some(flatten) => allowed(&flatten.bind(mask.py()).call1((mask,))?, self.about.actions.len()),
             None => allowed(&mask, self.about.actions.len()),
         };
-        self.allowed = mask.filter(|mask| !mask.is_none()).map(flat).transpose()?;
-        if self.about.is_continuous { point(observation) } else { label(observation).map(Observation::Discrete) }
+        let allowed = mask.filter(|mask| !mask.is_none()).map(flat).transpose()?;
+        Ok((if self.about.is_continuous { point(observation)? } else { label(observation)?.into() }, allowed))
     }
 
-    fn begin(&mut self) -> Fallible<Observation> {
+    fn keep_mask(&mut self, (observation, allowed): Seen) -> Observation {
+        self.allowed = allowed;
+        observation
+    }
+
+    fn reset_natively(&mut self) -> Fallible<Bound<'py, PyAny>> {
         let py = self.step.py();
         self.seed.map(|seed| self.about.seed_spaces.call1(py, (seed,))).transpose()?;
         let seed = self.seed.take().map(|seed| [("seed", seed)].into_py_dict(py)).transpose()?;
-        let began = self.about.environment.bind(py).call_method(intern!(py, "reset"), (), seed.as_ref())?;
+        Ok(self.about.environment.bind(py).call_method(intern!(py, "reset"), (), seed.as_ref())?)
+    }
+
+    /// Reads what `reset` returned.
+    fn start(&self, began: &Bound<PyAny>) -> Fallible<Seen> {
         match began.cast::<PyTuple>().map(|parts| parts.iter().collect::<Vec<_>>()).as_deref() {
             Ok([observation, info]) if info.is_instance_of::<PyDict>() => self.see(observation, info),
             _ => invalid!("reset must return (observation, info), as in Gymnasium; {OLD_GYM}"),
         }
     }
 
-    fn take(&mut self, action: usize) -> Fallible<Step<Observation>> {
-        let stepped = self.step.call1((&self.about.raw_actions[action],))?;
+    /// Reads what `step` returned.
+    fn outcome(&self, stepped: &Bound<PyAny>) -> Fallible<Step<Seen>> {
         let Ok((observation, reward, terminated, truncated, info)) =
             stepped.extract::<(Bound<PyAny>, Bound<PyAny>, Bound<PyAny>, Bound<PyAny>, Bound<PyAny>)>()
         else {
@@ -139,11 +152,15 @@ impl Environment for Driven<'_, '_> {
     }
 
     fn reset(&mut self, _: &mut Rng) -> Result<Observation> {
-        self.begin().map_err(users)
+        let began = self.reset_natively().and_then(|began| self.start(&began));
+        began.map(|seen| self.keep_mask(seen)).map_err(users)
     }
 
     fn step(&mut self, action: usize, _: &mut Rng) -> Result<Step<Observation>> {
-        self.take(action).map_err(users)
+        let stepped = self.step.call1((&self.about.raw_actions[action],)).map_err(Into::into);
+        let Step { observation, reward, episode } =
+            stepped.and_then(|stepped| self.outcome(&stepped)).map_err(users)?;
+        Ok(Step { observation: self.keep_mask(observation), reward, episode })
     }
 
     fn allowed(&self) -> Option<Vec<u32>> {
@@ -157,6 +174,38 @@ impl Environment for Driven<'_, '_> {
     fn model(&self) -> Option<glie::Model> {
         self.about.model.clone()
     }
+}
+
+impl VectorEnvironment for Driven<'_, '_> {
+    fn actions(&self) -> Labels {
+        self.about.actions.clone()
+    }
+
+    fn reset(&mut self, _: &mut Rng) -> Result<Vec<Seen>> {
+        let began = self.reset_natively();
+        began.and_then(|began| began.try_iter()?.map(|start| self.start(&start?)).collect()).map_err(users)
+    }
+
+    fn step(&mut self, actions: &[usize], _: &mut Rng) -> Result<Vec<Tick>> {
+        let tick = |(step, start): (Option<Bound<PyAny>>, Option<Bound<PyAny>>)| {
+            let step = step.map(|step| self.outcome(&step)).transpose()?;
+            Ok(Tick { step, start: start.map(|start| self.start(&start)).transpose()? })
+        };
+        let actions: Vec<_> = actions.iter().map(|&action| &self.about.raw_actions[action]).collect();
+        let stepped =
+            || self.step.call1((actions,))?.try_iter()?.map(|both| tick(both?.extract()?)).collect::<Fallible<_>>();
+        stepped().map_err(users)
+    }
+
+    fn traits(&self) -> Traits {
+        self.about.traits.clone()
+    }
+}
+
+/// The levels of each dimension of a continuous action.
+#[pyfunction]
+pub fn action_levels(bounds: Vec<(f64, f64)>) -> Fallible<Vec<Vec<f64>>> {
+    Ok(glie::learn::action_levels(&bounds)?)
 }
 
 #[pyclass(frozen, module = "glie._glie")]
@@ -206,7 +255,10 @@ impl Live<'_> {
             Self::Gymnasium(about) => {
                 let step = about.environment.bind(py).getattr("step")?;
                 let mut driven = Driven { about, step, seed: Some(seed), allowed: None };
-                watch(threads, |monitor| work(&mut driven, monitor))
+                match about.is_vector {
+                    true => watch(threads, |monitor| work(&mut Vectorised::new(driven), monitor)),
+                    false => watch(threads, |monitor| work(&mut driven, monitor)),
+                }
             }
             Self::Simulator(simulator) => {
                 let mut control = simulator.0.clone();

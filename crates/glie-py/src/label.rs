@@ -1,8 +1,7 @@
 //! Labels and observations, to and from Python.
 
-use glie::learn::Point;
 use glie::{Label, Labels, Observation, VariableKind, invalid};
-use numpy::{PyArray1, PyArrayMethods, PyUntypedArray};
+use numpy::{Element, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -45,9 +44,18 @@ fn nested(value: &Bound<PyAny>, depth: usize) -> Fallible<Label> {
     } else if value.is_none() {
         Label::Nothing
     } else if let Ok(array) = value.cast::<PyUntypedArray>() {
-        let flat =
-            if numpy::PyUntypedArrayMethods::ndim(array) > 1 { value.call_method0("ravel")? } else { value.clone() };
-        nested(&flat.call_method0("tolist")?, depth + 1)?
+        let entries = (entries(value, <Label as From<bool>>::from))
+            .or_else(|| entries(value, <Label as From<u8>>::from))
+            .or_else(|| entries(value, <Label as From<i8>>::from))
+            .or_else(|| entries(value, <Label as From<i32>>::from))
+            .or_else(|| entries(value, Label::Int))
+            .or_else(|| entries(value, |number: f32| f64::from(number).into()))
+            .or_else(|| entries(value, <Label as From<f64>>::from));
+        match entries {
+            Some(entries) => Label::Tuple(entries),
+            None if array.ndim() > 1 => nested(&value.call_method0("ravel")?, depth + 1)?,
+            None => nested(&value.call_method0("tolist")?, depth + 1)?,
+        }
     } else if let Ok(parts) = value.cast::<PyDict>() {
         let keys = parts.keys();
         keys.sort()?;
@@ -64,6 +72,12 @@ fn nested(value: &Bound<PyAny>, depth: usize) -> Fallible<Label> {
     })
 }
 
+/// The entries of an array of `T`, read in place, which is far quicker than by way of Python's objects.
+fn entries<T: Element + Copy, U, All: FromIterator<U>>(value: &Bound<PyAny>, convert: impl Fn(T) -> U) -> Option<All> {
+    let array = value.cast::<PyArrayDyn<T>>().ok().filter(|array| array.ndim() > 0 && array.is_c_contiguous())?;
+    Some(array.try_readonly().ok()?.as_slice().ok()?.iter().copied().map(convert).collect())
+}
+
 /// Some labels, or a count that stands for the integers below it.
 pub fn labels(values: &Bound<PyAny>) -> Fallible<Labels> {
     if values.is_instance_of::<PyInt>() {
@@ -72,14 +86,21 @@ pub fn labels(values: &Bound<PyAny>) -> Fallible<Labels> {
     values.try_iter()?.map(|value| label(&value?)).collect()
 }
 
-/// A continuous observation, however its numbers are arranged.
+/// A continuous observation, however its numbers are arranged. It stays a label if it holds anything else, such as a text.
 pub fn point(value: &Bound<PyAny>) -> Fallible<Observation> {
-    if let Some(numbers) = value.cast::<PyArray1<f32>>().ok().and_then(|array| array.try_readonly().ok()) {
-        return Ok(Observation::Continuous(
-            numbers.as_array().iter().map(|&number| f64::from(number)).collect::<Point>(),
-        ));
+    match entries(value, <f64 as From<f32>>::from).or_else(|| entries(value, |number: f64| number)) {
+        Some(numbers) => Ok(Observation::Continuous(numbers)),
+        None => continuous(label(value)?),
     }
-    Ok(Observation::Continuous(Observation::Discrete(label(value)?).point()?))
+}
+
+/// As [`point`], from a label.
+pub fn continuous(label: Label) -> Fallible<Observation> {
+    fn is_numeric(label: &Label) -> bool {
+        if let Label::Tuple(parts) = label { parts.iter().all(is_numeric) } else { label.number().is_some() }
+    }
+    let (is_numeric, observation) = (is_numeric(&label), Observation::Discrete(label));
+    Ok(if is_numeric { Observation::Continuous(observation.point()?) } else { observation })
 }
 
 pub fn object<'py>(py: Python<'py>, label: &Label) -> PyResult<Bound<'py, PyAny>> {

@@ -32,7 +32,7 @@ mod _glie {
         agent::Agent,
         arrays::{model_from_matrices, model_from_pairs, model_from_rows},
         builder::{Builder, Entries},
-        environment::{Gymnasium, Simulator},
+        environment::{Gymnasium, Simulator, action_levels},
         model::{Model, Sampler, model_from_map, model_from_prism, model_from_table},
         policy::Policy,
         problems::{problem, problems},

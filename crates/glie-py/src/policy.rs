@@ -127,6 +127,10 @@ impl Policy {
         self.policy.function().is_some()
     }
 
+    fn has_network(&self) -> bool {
+        matches!(self.policy.function(), Some(glie::policy::QFunction::Network(_)))
+    }
+
     fn bin_edges(&self) -> Option<Vec<Vec<f64>>> {
         self.policy.bins().map(|bins| bins.edges.clone())
     }

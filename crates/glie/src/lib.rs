@@ -81,7 +81,7 @@ pub use self::compare::{Study, compare, compare_in};
 pub use self::env::{Environment, Episode, Step, StepEnvironment};
 pub use self::evaluate::{rollouts, simulate};
 pub use self::fit::{Counts, Fit, FitSettings, fit};
-pub use self::learn::{AgentKind, LearnSettings, Learner, Run, learn, learn_from};
+pub use self::learn::{AgentKind, LearnSettings, Learner, RepresentationKind, Run, learn, learn_from};
 pub use self::model::{Model, ModelBuilder, Rules, StepModel};
 pub use self::policy::Policy;
 pub use self::solve::{Criterion, Method, Plan, PlanSettings, Solution, SolveSettings, evaluate, plan, solve};

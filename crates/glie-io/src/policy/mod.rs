@@ -13,7 +13,7 @@ use crate::table::{Column, Table};
 use crate::tables;
 use crate::write::Format;
 
-/// Refuses beforehand what the output cannot hold. `is_continuous` says whether the policy will have bins or tiles.
+/// Refuses beforehand what the output cannot hold. `is_continuous` says whether the policy will have bins, tiles or a network.
 pub fn check_policy_output(output: &Output, labels: &[&Labels], is_continuous: bool) -> Result<()> {
     if output.format()? == Format::Parquet {
         return Ok(());
@@ -21,7 +21,7 @@ pub fn check_policy_output(output: &Output, labels: &[&Labels], is_continuous: b
     let advice =
         |why: String| Err(in_file(output.path(), &format_args!("CSV cannot hold {why}; save the policy as .parquet")));
     if is_continuous {
-        return advice("the bins or tiles that the policy reads observations with".into());
+        return advice("the bins, tiles or network that the policy reads observations with".into());
     }
     for labels in labels.iter().filter(|labels| !labels.is_range()) {
         let mut written = foldhash::HashSet::default();

@@ -49,13 +49,19 @@ enum SavedPerception {
     Function(QFunction),
 }
 
+/// The column that numbers a function's weights.
+fn place_column(function: &QFunction) -> &'static str {
+    if let QFunction::Tiles(_) = function { "tile" } else { "index" }
+}
+
 pub(super) fn save(policy: &Policy, output: &Output) -> Result<()> {
     let mut table = tables::policy(policy);
     let mut perception = policy.bins().cloned().map(SavedPerception::Bins);
     if let Some((function, weights)) = policy.function().map(QFunction::split) {
+        let place = place_column(&function);
         perception = Some(SavedPerception::Function(function));
         table = Table::default()
-            .with_counts("tile", weights.iter().map(|weight| weight.0.into()))
+            .with_counts(place, weights.iter().map(|weight| weight.0.into()))
             .with_floats("weight", weights.iter().map(|weight| weight.1.into()));
     } else {
         let states = table.columns[0].1.clone();
@@ -151,7 +157,7 @@ fn restore(json: &str, batch: &RecordBatch) -> Result<Policy> {
 
     let policy = match metadata.perception {
         Some(SavedPerception::Function(function)) => {
-            let (places, weights) = wholes("tile").zip(numbers("weight")).ok_or_else(damaged)?;
+            let (places, weights) = wholes(place_column(&function)).zip(numbers("weight")).ok_or_else(damaged)?;
             let weights = places.values().iter().zip(weights.values()).map(|(&at, &weight)| (at as u32, weight as f32));
             Policy::greedy(function.joined(weights, actions.len())?, actions)
         }

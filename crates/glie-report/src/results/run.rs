@@ -54,6 +54,20 @@ fn add_rollouts(tried: &Rollouts, summary: &mut Summary) {
     summary.fact("Episode length", format!("{length} steps on average; {} cut short", tried.truncated));
 }
 
+/// A note, if nothing that the agent saw told one way of acting from another.
+fn without_signal(run: &Run) -> Option<String> {
+    let mut lengths = run.curve.iter().map(|point| point.episode_length).filter(|length| !length.is_nan());
+    let are_alike = lengths.next().is_none_or(|first| lengths.all(|length| length == first));
+    let seen = match run.only_reward? {
+        0.0 => "No reward was ever seen".into(),
+        reward if are_alike => {
+            format!("No reward other than {} was ever seen, and no episode was shorter than another", number(reward))
+        }
+        _ => return None,
+    };
+    Some(format!("{seen}, so the agent had nothing to learn from. It may need more steps."))
+}
+
 impl Describe for Rollouts {
     fn summary_of(&self, _: usize) -> Summary {
         let mut summary =
@@ -78,9 +92,16 @@ impl Describe for Run {
         let title = format!("{name}, learned by {} with discount {discount}", self.settings.agent);
         let mut summary = Summary::new(title, headline);
         summary.note(self.interrupted, "It was interrupted before its budget was spent.");
+        summary.notes.extend(without_signal(self));
         summary.notes.extend_from_slice(&self.notes);
         let (steps, episodes) = (counted(self.steps, "step"), counted(self.episodes, "episode"));
         summary.fact("Experience", format!("{steps}, {episodes}, in {} s", digits(self.seconds, 2)));
+        summary.fact("Representation", self.representation().to_string());
+        if let Some((mean, episodes)) = self.recent_return() {
+            let (name, episodes) =
+                (if self.is_cost() { "Recent cost" } else { "Recent return" }, counted(episodes, "episode"));
+            summary.fact(name, format!("{} undiscounted, over the last {episodes} of learning", digits(mean, 4)));
+        }
         if let Some(score) = &self.score {
             summary.fact("Random policy", number(score.random_value));
             summary.fact("Regret", format!("{} in all, against acting optimally", digits(score.learned.regret, 4)));

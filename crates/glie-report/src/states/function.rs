@@ -7,11 +7,16 @@ use super::view::View;
 use crate::figure::{Axis, Figures, Heat, Scale};
 
 const SLICE_CELLS: usize = 32;
+/// A slice through more variables than this, such as the pixels of an image, says nothing.
+const MOST_VARIABLES: usize = 64;
 
 impl View<'_> {
     /// A slice through the middle, over the two variables that the action depends on most.
     pub(super) fn function_figures(&self, function: &QFunction, figures: &mut Figures) {
         let ranges = function.ranges();
+        if !(1..=MOST_VARIABLES).contains(&ranges.len()) {
+            return;
+        }
         let at = |variable: usize, share: f64| ranges[variable].0 + share * (ranges[variable].1 - ranges[variable].0);
         let best = |point: &[f64]| function.best_action(point, None).ok().flatten();
         let influence = |variable: usize| {
@@ -52,7 +57,7 @@ impl View<'_> {
         let held = if ranges.len() > 2 { " The other variables are held at the middle of their ranges." } else { "" };
         let actions =
             Heat::plain(&axis(across), &down_axis, scale, points.iter().map(|point| Some(colours[best(point)?])));
-        figures.add("policy", "Policy", &format!("The action, over the range that random play showed.{held}"), actions);
+        figures.add("policy", "Policy", &format!("The action, over the range seen early in learning.{held}"), actions);
         let values = points.iter().map(|point| Some(function.q(point).ok()?[best(point)?]));
         let caption = format!("What the agent expects. It is unreliable where the agent never went.{held}");
         let scale = Scale::Amount(self.value_name.into());

@@ -55,7 +55,7 @@ impl Design {
         monitor: &mut Monitor,
     ) -> Result<Outcome> {
         let mut settings = self.settings_of(task);
-        if environment.model().is_none() || settings.bins.is_some() || settings.tilings.is_some() {
+        if environment.model().is_none() || settings.cuts_observations() {
             settings.rollouts = settings.rollouts.or(Some(ROLLOUTS));
         }
         let run = monitor.learn_from(environment, &settings, None)?;
@@ -72,10 +72,7 @@ impl Design {
     ) -> Result<()> {
         let batches: Vec<_> = tasks.chunks(1).collect();
         run_batches(&batches, done, monitor, |batch, monitor| {
-            match self.attempt(&mut environment.clone(), batch[0], monitor) {
-                Err(Error::Interrupted) => Vec::new(),
-                outcome => vec![Trial { task: batch[0], outcome: outcome.map_err(|cause| cause.to_string()) }],
-            }
+            finished(batch[0], self.attempt(&mut environment.clone(), batch[0], monitor))
         })
     }
 
@@ -104,8 +101,16 @@ impl Design {
         let Some(first) = resolved.first() else { invalid!("a study needs at least one agent") };
         let simulated = SimulatedModel::new(model, first, monitor)?;
         let lanes = tasks.len().div_ceil(threads::count()).clamp(1, simulated.lanes());
-        let batches: Vec<_> = tasks.chunk_by(|a, b| a.arm == b.arm).flat_map(|tasks| tasks.chunks(lanes)).collect();
+        let uses_network = |tasks: &[Task]| self.arms[tasks[0].arm].settings.uses_network();
+        let batches: Vec<_> = tasks
+            .chunk_by(|a, b| a.arm == b.arm)
+            .flat_map(|tasks| tasks.chunks(if uses_network(tasks) { 1 } else { lanes }))
+            .collect();
         run_batches(&batches, done, monitor, |batch, monitor| {
+            if uses_network(batch) {
+                let run = monitor.learn(model, &self.settings_of(batch[0]), None);
+                return finished(batch[0], run.and_then(|run| monitor.check().map(|()| Outcome::of(run))));
+            }
             let seeded = |task: &Task| {
                 let mut settings = resolved[task.arm].clone();
                 settings.given.seed = task.seed;
@@ -119,6 +124,14 @@ impl Design {
             };
             batch.iter().zip(runs).filter(|(_, run)| trained.is_err() || run.trainer.is_finished()).map(trial).collect()
         })
+    }
+}
+
+/// The task's trial, unless it was interrupted.
+fn finished(task: Task, outcome: Result<Outcome>) -> Vec<Trial> {
+    match outcome {
+        Err(Error::Interrupted) => Vec::new(),
+        outcome => vec![Trial { task, outcome: outcome.map_err(|cause| cause.to_string()) }],
     }
 }
 

@@ -91,6 +91,11 @@ pub trait Environment {
     fn restore(&mut self, _observation: &Observation) -> bool {
         false
     }
+
+    /// Its copies, if it is a vector environment.
+    fn copies(&mut self) -> Option<&mut dyn VectorEnvironment> {
+        None
+    }
 }
 
 /// What an environment may say about itself. None of it is needed.
@@ -111,4 +116,34 @@ pub struct Traits {
     /// Whether its rewards are costs that have been negated. Results are then reported as costs.
     #[serde(default)]
     pub is_cost: bool,
+}
+
+/// An observation, and the indices of the actions that are allowed there if not all are.
+pub type Seen = (Observation, Option<Vec<u32>>);
+
+/// What happened in one copy while all were stepped.
+#[derive(Clone, Debug)]
+pub struct Tick {
+    /// What its action led to. None if it ignored the action, and only began a new episode.
+    pub step: Option<Step<Seen>>,
+    /// Where its next episode begins, if it has been reset.
+    pub start: Option<Seen>,
+}
+
+/// Several copies of an environment that step together, each beginning its next episode by itself. [`Vectorised`](crate::learn::Vectorised) makes
+/// an [`Environment`] of it.
+pub trait VectorEnvironment {
+    /// The actions of one copy.
+    fn actions(&self) -> Labels;
+
+    /// Begins an episode in every copy.
+    fn reset(&mut self, rng: &mut Rng) -> Result<Vec<Seen>>;
+
+    /// Takes one action in each copy.
+    fn step(&mut self, actions: &[usize], rng: &mut Rng) -> Result<Vec<Tick>>;
+
+    /// Whatever else is known of one copy.
+    fn traits(&self) -> Traits {
+        Traits::default()
+    }
 }

@@ -95,7 +95,7 @@ impl Agreement {
 /// Refuses a policy that the log cannot evaluate, and returns notes on the labels that the two do not share.
 pub(super) fn check(policy: &Policy, name: &str, log: &Log, horizon: Option<u64>) -> Result<Vec<String>> {
     if !policy.is_plain_table() {
-        invalid!("a log can evaluate a policy over its own states, but not one over bins or tiles");
+        invalid!("a log can evaluate a policy over its own states, but not one over bins, tiles or a network");
     }
     if policy.changes_with_time() && horizon.is_none() {
         invalid!("the policy depends on the steps left; give its horizon with --horizon N");

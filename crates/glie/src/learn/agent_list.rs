@@ -2,11 +2,12 @@
 
 use crate::support::choices;
 
-/// Hands the list to the macro `then`. Each line has the agent's help text, its names, and its type within `agents/`.
+/// Hands the list to the macro `then`. Each line has the agent's help text, its names, and its type within `agents/`. An
+/// agent that has only a network comes after the semicolon, with its file.
 macro_rules! with_agents {
     ($then:ident) => {
         $then! {
-            /// Learns a model, and explores where it is least sure. Needs no settings
+            /// Learns a model where states repeat, and a network where they do not. Needs no settings
             Auto = "auto" => auto::Auto,
             /// Q-learning
             QLearning = "q-learning" => OneStep<q_learning::QLearning>,
@@ -28,16 +29,20 @@ macro_rules! with_agents {
             DynaQ = "dyna-q" => dyna_q::DynaQ,
             /// Plans backward from the largest Bellman errors
             PrioritizedSweeping = "prioritized-sweeping" => prioritized_sweeping::PrioritizedSweeping,
+            ;
+            /// Deep Q-learning: a network, experience replay and a target network
+            Dqn = "dqn" => dqn,
         }
     };
 }
 pub(crate) use with_agents;
 
 macro_rules! names {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal => $type:ty,)*) => {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal => $type:ty,)*;
+     $($(#[$deep_doc:meta])* $deep:ident = $deep_name:literal => $file:ident,)*) => {
         choices! {
             /// Which agent learns.
-            AgentKind, "agent" { $($(#[$doc])* $variant = $name,)* }
+            AgentKind, "agent" { $($(#[$doc])* $variant = $name,)* $($(#[$deep_doc])* $deep = $deep_name,)* }
         }
     };
 }

@@ -55,7 +55,7 @@ impl Learner {
         settings: &LearnSettings,
         checkpoint: Option<Checkpoint>,
     ) -> Result<Self> {
-        let can_score = settings.bins.is_none() && settings.tilings.is_none() && environment.model().is_some();
+        let can_score = !settings.cuts_observations() && environment.model().is_some();
         if settings.measurements.is_some_and(|count| count > 0) && !can_score {
             invalid!(
                 "measurements are exact values, which need a model of the states; leave them out, and give rollouts"

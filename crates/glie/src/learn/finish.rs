@@ -36,6 +36,10 @@ impl<O> Trainer<O> {
             model,
             pairs,
             is_cost,
+            is_network: false,
+            only_reward: Some(self.position.largest_reward)
+                .filter(|&reward| reward == self.position.smallest_reward)
+                .map(|reward| signed(is_cost, reward)),
         }
     }
 }
@@ -66,7 +70,10 @@ impl Learner {
 
     fn scored(&self, scorer: Option<&Scorer>) -> Result<Run> {
         let Traits { name, states, variables, episode_limit, is_cost, .. } = &self.traits;
-        let mut learned = self.agent.learned(&self.actions, states.as_ref(), true, *is_cost)?;
+        let is_network = self.agent.is_network();
+        let tabled = scorer.filter(|_| is_network).map_or(Ok(None), |scorer| self.agent.learned_on(scorer.model()))?;
+        let mut learned =
+            tabled.map_or_else(|| self.agent.learned(&self.actions, states.as_ref(), true, *is_cost), Ok)?;
         let limit = self.settings().episode_limit.or(*episode_limit);
         let limited =
             |model: Model| limit.into_iter().try_fold(model.with_variables(variables), Model::with_episode_limit);
@@ -76,7 +83,8 @@ impl Learner {
             learned.policy = learned.policy.completed();
         }
         let run = self.trainer.run(self.agent.metrics(), learned, score(&self.agent, scorer)?);
-        Ok(Run { name: name.clone(), problem: scorer.map(|scorer| scorer.model().clone()), ..run })
+        let problem = scorer.map(|scorer| scorer.model().clone());
+        Ok(Run { name: name.clone(), problem, is_network, notes: self.agent.notes(), ..run })
     }
 
     /// What has been learned, with the agent kept in it so that the run can go on.

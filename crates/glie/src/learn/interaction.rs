@@ -12,7 +12,11 @@ use crate::support::{Result, Rng};
 pub(crate) trait Actor<O> {
     fn act(&mut self, observation: &O, rng: &mut Rng) -> Result<usize>;
     fn observe(&mut self, observation: &O, action: usize, step: &Step<O>, rng: &mut Rng) -> Result<()>;
-    fn end_episode(&mut self);
+    /// `is_whole` is false for an episode that was given up before it ended or reached its time limit.
+    fn end_episode(&mut self, is_whole: bool);
+
+    /// The calls that follow are about this copy of a vector environment.
+    fn switch_to(&mut self, _lane: usize) {}
 }
 
 impl<A: Agent> Actor<State> for A {
@@ -29,7 +33,7 @@ impl<A: Agent> Actor<State> for A {
     }
 
     #[inline(always)]
-    fn end_episode(&mut self) {
+    fn end_episode(&mut self, _: bool) {
         Agent::end_episode(self);
     }
 }
@@ -44,6 +48,7 @@ pub(crate) struct Position<O> {
     /// The reward of the episode so far.
     pub reward: f64,
     pub largest_reward: f64,
+    pub smallest_reward: f64,
     pub episode_limit: u64,
 }
 
@@ -62,6 +67,7 @@ impl<O> Position<O> {
             totals: Totals::default(),
             reward: 0.0,
             largest_reward: f64::MIN,
+            smallest_reward: f64::MAX,
             episode_limit,
         }
     }
@@ -79,6 +85,7 @@ impl<O> Position<O> {
         self.totals.steps += 1;
         self.reward += step.reward;
         self.largest_reward = if self.largest_reward > step.reward { self.largest_reward } else { step.reward };
+        self.smallest_reward = if self.smallest_reward < step.reward { self.smallest_reward } else { step.reward };
         Ok(())
     }
 
@@ -94,14 +101,14 @@ impl<O> Position<O> {
         if step.episode == Episode::Running && self.totals.steps < self.deadline() {
             self.at = Some(step.observation);
         } else {
-            self.end_episode(agent);
+            self.end_episode(agent, true);
         }
     }
 
     /// Closes the episode, if one has begun.
     #[inline(always)]
-    pub fn end_episode(&mut self, agent: &mut impl Actor<O>) {
-        agent.end_episode();
+    pub fn end_episode(&mut self, agent: &mut impl Actor<O>, is_whole: bool) {
+        agent.end_episode(is_whole);
         self.at = None;
         self.totals.episodes += u64::from(self.totals.steps > self.totals.episode_steps);
         self.totals.episode_steps = self.totals.steps;

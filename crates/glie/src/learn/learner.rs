@@ -1,11 +1,12 @@
 //! An agent for any environment, whether glie drives it or the user does.
 
 use super::interaction::Actor;
-use super::representation::{Representation, WarmUp};
+use super::representation::Representation;
 use super::results::Scorer;
 use super::settings::LearnSettings;
 use super::trainer::{Batch, Trainer, train};
-use crate::env::{Environment, Percept, Step, Traits, checked_reward};
+use super::vector_interaction::VectorLoop;
+use crate::env::{Environment, Percept, Step, Traits, VectorEnvironment, checked_reward};
 use crate::space::{Labels, Observation};
 use crate::support::{Monitor, Result, invalid};
 
@@ -61,7 +62,7 @@ impl Learner {
         }
         let mut settings = settings.resolve(traits.discount, traits.episode_limit, is_driven)?;
         settings.is_live = true;
-        let agent = Representation::WarmingUp(Box::new(WarmUp::new(&settings, actions.len(), &traits.bounds)));
+        let agent = Representation::new(&settings, actions.len(), &traits);
         Ok(Self { trainer: Trainer::new(settings), agent, actions, traits, pending: None })
     }
 
@@ -90,7 +91,8 @@ impl Learner {
             invalid!("act and observe were told of different allowed actions for one observation; give both the same");
         }
         if position.at.as_ref() != Some(&percept) {
-            position.end_episode(&mut self.agent);
+            // In the user's loop, that is also how a time limit may show.
+            position.end_episode(&mut self.agent, self.pending.is_none());
         }
         self.pending = None;
         let action = self.agent.act(&percept, &mut position.rng)?;
@@ -116,7 +118,7 @@ impl Learner {
 
     pub(super) fn scorer(&self, environment: &(impl Environment + ?Sized), monitor: &mut Monitor) -> Option<Scorer> {
         let settings = &self.trainer.settings.given;
-        let model = environment.model().filter(|_| settings.bins.is_none() && settings.tilings.is_none())?;
+        let model = environment.model().filter(|_| !settings.cuts_observations())?;
         let model = Some(model).filter(|model| model.actions().len() == self.actions.len())?;
         // A model that has no finite values still lets the agent learn.
         Scorer::new(&model, self.trainer.settings.discount, monitor).ok()
@@ -126,6 +128,7 @@ impl Learner {
     /// is still there.
     pub fn train(&mut self, environment: &mut (impl Environment + ?Sized), monitor: &mut Monitor) -> Result<()> {
         if environment.actions() != self.actions
+            || (self.agent.is_network() && environment.traits().states != self.traits.states)
             || (environment.traits().name != self.traits.name && self.traits.name.is_some())
         {
             invalid!("the saved run was made on another problem; give the same one, or start a new run");
@@ -134,14 +137,39 @@ impl Learner {
             invalid!("the agent has no budget; give steps, episodes or seconds");
         }
         let position = &mut self.trainer.position;
-        if self.pending.take().is_some() || !position.at.as_ref().is_some_and(|at| environment.restore(&at.observation))
+        if self.pending.take().is_some() || position.at.as_ref().is_some_and(|at| !environment.restore(&at.observation))
         {
-            position.end_episode(&mut self.agent);
+            position.end_episode(&mut self.agent, false);
         }
         let scorer = self.scorer(environment, monitor);
+        if let Some(copies) = environment.copies() {
+            return self.train_in_copies(copies, scorer.as_ref(), monitor);
+        }
         let interact = |batches: &mut [Batch<Percept, Representation>]| {
             batches.iter_mut().try_for_each(|batch| batch.position.interact(environment, batch.agent, batch.until))
         };
         train(&mut [(&mut self.trainer, &mut self.agent)], interact, scorer.as_ref(), monitor)
+    }
+
+    fn train_in_copies(
+        &mut self,
+        copies: &mut dyn VectorEnvironment,
+        scorer: Option<&Scorer>,
+        monitor: &mut Monitor,
+    ) -> Result<()> {
+        if self.settings().episode_limit.is_some_and(|limit| Some(limit) != self.traits.episode_limit) {
+            invalid!(
+                "the copies of a vector environment end their own episodes; give them the limit, and leave episode_limit out"
+            );
+        }
+        let (mut lanes, actions) = (VectorLoop::default(), self.actions.len());
+        let interact = |batches: &mut [Batch<Percept, Representation>]| {
+            batches
+                .iter_mut()
+                .try_for_each(|batch| lanes.interact(copies, batch.position, batch.agent, actions, batch.until))
+        };
+        let trained = train(&mut [(&mut self.trainer, &mut self.agent)], interact, scorer, monitor);
+        lanes.leave(&mut self.agent);
+        trained
     }
 }

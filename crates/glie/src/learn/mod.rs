@@ -15,6 +15,7 @@ mod run;
 mod saved;
 mod settings;
 mod trainer;
+mod vector_interaction;
 
 pub use self::agent_list::AgentKind;
 pub use self::checkpoint::Checkpoint;
@@ -23,12 +24,13 @@ pub use self::learner::Learner;
 pub(crate) use self::on_model::{ModelRun, SimulatedModel, resolve_for};
 pub use self::results::{CurvePoint, Measurement, PairEstimate, Score};
 pub use self::run::Run;
-pub use self::settings::{Exploration, Init, LearnSettings, Schedule};
+pub use self::settings::{Exploration, Init, LearnSettings, RepresentationKind, Schedule};
 pub use crate::approx::Tiles;
-pub use crate::env::{Environment, Episode, Step, Traits};
+use crate::env::ModelEnvironment;
+pub use crate::env::{Environment, Episode, Seen, Step, Tick, Traits, VectorEnvironment, Vectorised};
 pub use crate::evaluate::{RolloutSettings, Rollouts, rollouts};
 use crate::model::Model;
-pub use crate::space::{BinSettings, Bins, Cut, Observation, Point};
+pub use crate::space::{BinSettings, Bins, Cut, Observation, Point, action_levels};
 pub use crate::support::Rng;
 use crate::support::{Monitor, Result, invalid};
 
@@ -53,6 +55,9 @@ impl Monitor<'_> {
     /// [`learn`], watched, and going on from `checkpoint` if there is one; the budget then counts the steps already
     /// taken. If it is stopped, the run says so and holds what was learned.
     pub fn learn(&mut self, model: &Model, settings: &LearnSettings, checkpoint: Option<Checkpoint>) -> Result<Run> {
+        if checkpoint.as_ref().map_or(settings, Checkpoint::settings).uses_network() {
+            return self.learn_network_on(model, settings, checkpoint);
+        }
         let (simulated, mut run) = match checkpoint.map(|checkpoint| checkpoint.0) {
             None => {
                 let settings = resolve_for(model, settings)?;
@@ -71,6 +76,29 @@ impl Monitor<'_> {
         }
         simulated.train(std::slice::from_mut(&mut run), self)?;
         simulated.finish(run)
+    }
+
+    /// A network reads the model's states as it would an environment's observations.
+    fn learn_network_on(
+        &mut self,
+        model: &Model,
+        settings: &LearnSettings,
+        checkpoint: Option<Checkpoint>,
+    ) -> Result<Run> {
+        let saved = checkpoint.as_ref().map(Checkpoint::settings);
+        let first = resolve_for(model, saved.unwrap_or(settings))?;
+        if let Some(saved) = saved.filter(|_| settings.start.is_some()) {
+            saved.ensure_agrees(settings, |name| name == "start")?;
+        }
+        let model = first.given.start.iter().try_fold(model.listed(self)?, Model::with_start_state)?;
+        let environment = &mut ModelEnvironment::new(model.clone(), first.episode_limit)?;
+        let mut learner =
+            Learner::resumed(environment, &LearnSettings { start: None, ..settings.clone() }, checkpoint)?;
+        learner.trainer.settings.given.start = first.given.start;
+        learner.train(environment, self)?;
+        let mut run = learner.finish(environment, self)?;
+        run.notes.extend_from_slice(model.notes());
+        Ok(run)
     }
 
     /// [`learn_from`], watched, and going on from `checkpoint` if there is one.

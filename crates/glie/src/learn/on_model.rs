@@ -43,8 +43,8 @@ pub(super) fn usual_episode_limit(discount: Option<f64>, states: usize) -> u64 {
 
 /// The settings for a model.
 pub(crate) fn resolve_for(model: &Model, settings: &LearnSettings) -> Result<Resolved> {
-    if settings.bins.is_some() || settings.tilings.is_some() {
-        invalid!("bins and tilings are for observations that cannot be listed; a model's states need neither");
+    if settings.cuts_observations() {
+        invalid!("bins and tiles are for observations that cannot be listed; a model's states need neither");
     }
     if settings.rollouts.is_some() {
         invalid!("a policy learned on a model is scored exactly, so it needs no rollouts; leave them out");

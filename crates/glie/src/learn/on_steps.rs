@@ -11,7 +11,7 @@ use crate::support::{Monitor, Result};
 impl StepModel {
     /// The model to learn on, if there is a small one and the settings allow it. Its policies are scored exactly.
     pub(crate) fn tabled_for(&self, settings: &LearnSettings, monitor: &mut Monitor) -> Result<Option<Model>> {
-        let is_live = settings.bins.is_some() || settings.tilings.is_some() || settings.rollouts.is_some();
+        let is_live = settings.cuts_observations() || settings.rollouts.is_some();
         if is_live { Ok(None) } else { self.tabled(monitor) }
     }
 
@@ -31,13 +31,14 @@ impl Monitor<'_> {
         settings: &LearnSettings,
         checkpoint: Option<Checkpoint>,
     ) -> Result<Run> {
-        let was_live = matches!(&checkpoint, Some(Checkpoint(Paused::Live(_))));
+        let was_live =
+            matches!(&checkpoint, Some(Checkpoint(Paused::Live(learner))) if learner.traits.states.is_none());
         if !was_live && let Some(model) = steps.tabled_for(settings, self)? {
             return self.learn(&model, settings, checkpoint);
         }
         let mut settings = settings.clone();
         settings.discount = settings.discount.or(checkpoint.as_ref().and_then(|saved| saved.settings().discount));
         let run = self.learn_from(&mut steps.environment_for(&mut settings)?, &settings, checkpoint)?;
-        Ok(Run { notes: steps.notes().to_vec(), ..run })
+        Ok(Run { notes: [steps.notes(), &run.notes].concat(), ..run })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::checkpoint::Checkpoint;
 use super::results::{CurvePoint, PairEstimate, Score};
-use super::settings::LearnSettings;
+use super::settings::{LearnSettings, RepresentationKind};
 use crate::evaluate::Rollouts;
 use crate::model::{Model, signed};
 use crate::policy::Policy;
@@ -47,10 +47,13 @@ pub struct Run {
     pub notes: Vec<String>,
     pub(super) pairs: Jagged<PairEstimate>,
     pub(super) is_cost: bool,
+    pub(super) is_network: bool,
+    /// The reward of every step, if they all paid the same. It is a cost in a model of costs.
+    pub only_reward: Option<f64>,
 }
 
 impl Run {
-    /// The states, in the order of every array. A run over tiles has none.
+    /// The states, in the order of every array. Tiles have none, nor has a network outside a model.
     pub fn states(&self) -> &Labels {
         self.policy.states()
     }
@@ -58,6 +61,32 @@ impl Run {
     /// The actions, in the order of every array.
     pub fn actions(&self) -> &Labels {
         self.policy.actions()
+    }
+
+    /// How the agent held its action values at the end.
+    pub fn representation(&self) -> RepresentationKind {
+        match (self.policy.function(), self.policy.bins()) {
+            _ if self.is_network => RepresentationKind::Network,
+            (Some(_), _) => RepresentationKind::Tiles,
+            (_, Some(_)) => RepresentationKind::Bins,
+            (None, None) => self.settings.fixed_representation().unwrap_or(RepresentationKind::Table),
+        }
+    }
+
+    /// The mean undiscounted return of the episodes in the last tenth of the run, exploration included, and how many
+    /// they were. It looks further back if none finished there.
+    pub fn recent_return(&self) -> Option<(f64, u64)> {
+        let (mut sum, mut count) = (0.0, 0);
+        for (index, point) in self.curve.iter().enumerate().rev() {
+            if count > 0 && point.steps <= self.steps - self.steps / 10 {
+                break;
+            }
+            let episodes = point.episodes - index.checked_sub(1).map_or(0, |before| self.curve[before].episodes);
+            if episodes > 0 {
+                (sum, count) = (sum + point.episode_return * episodes as f64, count + episodes);
+            }
+        }
+        (count > 0).then(|| (sum / count as f64, count))
     }
 
     /// Whether values are costs.

@@ -12,7 +12,7 @@ use super::interaction::Position;
 use super::learner::Learner;
 use super::on_model::ModelRun;
 use super::parts::{Metrics, OneStep, Successor, TabularQ, Traces, TransitionCounts};
-use super::representation::{ForwardView, Representation, StateIndexer, Visit, WarmUp};
+use super::representation::{Adaptive, ForwardView, NetworkAgent, Representation, StateIndexer, Visit, WarmUp};
 use super::results::{Curve, CurvePoint, Measurement, PairEstimate, Score, Snapshot, Totals};
 use super::run::Run;
 use super::settings::{Exploration, Explorer, Init, LearnSettings, Rate, Resolved, Schedule};
@@ -33,6 +33,7 @@ saved_forms! {
         episodes: u64, seconds: f64, interrupted: bool, curve: Vec<CurvePoint>, claimed_value: f64,
         score: Option<Score>, rollouts: Option<Rollouts>, problem: Option<Model>, model: Option<Model>,
         checkpoint: Option<Checkpoint>, pairs: Jagged<PairEstimate>, is_cost: bool, #[serde(default)] notes: Vec<String>,
+        #[serde(default)] is_network: bool, #[serde(default)] only_reward: Option<f64>,
     }
     ModelRun { trainer as "session": Trainer<State>, agent: AnyAgent, fingerprint: u64 }
     Learner {
@@ -43,7 +44,10 @@ saved_forms! {
         settings as "recipe": Resolved, position as "walk": Position<O>, curve: Curve, seconds: f64,
         scheduled_at as "tuned_at": (u64, u64),
     }
-    Position<O> { rng: Rng, at: Option<O>, totals: Totals, reward: f64, largest_reward: f64, episode_limit: u64 }
+    Position<O> {
+        rng: Rng, at: Option<O>, totals: Totals, reward: f64, largest_reward: f64, episode_limit: u64,
+        #[serde(default = "unknown_reward")] smallest_reward: f64,
+    }
     Resolved {
         given as "settings": LearnSettings, agent: AgentKind, discount: f64, episode_limit: u64, init: Init,
         alpha: Schedule, exploration: Exploration, epsilon: Schedule, temperature: Schedule, confidence: f64,
@@ -63,11 +67,11 @@ saved_forms! {
     Successor { next: u32, count: f64, reward: f64 }
     WarmUp {
         settings as "recipe": Resolved, action_count: usize, bounds: Vec<(f64, f64)>, sample: Vec<Point>,
-        is_whole: bool, in_episode: bool, #[serde(default)] is_overdue: bool,
+        is_whole: bool, in_episode: bool, #[serde(default)] is_overdue: bool; lane
     }
     StateIndexer {
         agent: AnyAgent, bins: Option<Bins>, action_count: usize, states: Interner, allowed: Jagged<u32>,
-        starts: Vec<u64>, current: Option<State>,
+        starts: Vec<u64>, current: Option<State>, #[serde(default)] takes_points: bool; lanes
     }
     Visit<X> { features as "active": X, action: usize, q: f64 }
     Percept { observation: Observation, allowed: Option<Vec<u32>> }
@@ -77,7 +81,7 @@ saved_forms! {
         function as "tiles": Tiles, #[serde(deserialize_with = "agent_of_rule")] agent as "target": AgentKind,
         discount: f64, alpha: Rate, explorer as "chooser": Explorer, metrics as "gauges": Metrics, steps: f64,
         largest_reward: f64, fading: Vec<f64>, errors: Vec<f64>, visits: Vec<Visit<Active>>, latest: usize,
-        waiting: usize, has_chosen: bool, q: Vec<f64>, action_count: usize, starts: Vec<Point>,
+        waiting: usize, has_chosen: bool, q: Vec<f64>, action_count: usize, starts: Vec<Point>; lanes
     }
 }
 
@@ -85,10 +89,16 @@ saved_variants! {
     Paused { OnModel as "on_model" (Box<ModelRun>), Live as "live" (Box<Learner>) }
     Representation {
         WarmingUp as "surveying" (Box<WarmUp>), Table as "tabular" (Box<StateIndexer>),
-        Tiles as "linear" (Box<TileAgent>)
+        Tiles as "linear" (Box<TileAgent>), Network as "network" (Box<NetworkAgent>),
+        Adaptive as "adaptive" (Box<Adaptive>)
     }
     Explorer { EpsilonGreedy as "EpsilonGreedy" (Rate), Boltzmann as "Boltzmann" (Rate), Ucb as "Ucb" (f64) }
     Rate { Fixed as "Fixed" (f64), Harmonic as "Harmonic" (f64), Polynomial as "Polynomial" (f64) }
+}
+
+/// Format 1 kept only the largest reward.
+fn unknown_reward<'a>() -> Cow<'a, f64> {
+    Cow::Owned(f64::MIN)
 }
 
 /// Format 1 names a rule, `Sarsa` or `Watkins`, where later ones name an agent.

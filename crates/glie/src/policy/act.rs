@@ -70,7 +70,7 @@ impl Policy {
             let shown = || shortened(&state.to_string());
             match self.table().states.find(&state) {
                 Some(_) => {}
-                None if !self.table().states.could_hold(&state) => {
+                None if !observation.labels().any(|label| self.table().states.could_hold(&label)) => {
                     invalid!("'{}' is not shaped like the policy's states, which look like '{example}'", shown())
                 }
                 None if self.table().is_complete => invalid!(
@@ -103,7 +103,7 @@ impl Policy {
         rng: &mut Rng,
     ) -> Result<Option<usize>> {
         let state = match &self.kind {
-            PolicyKind::Greedy(function) => return function.best_action(&observation.point()?, allowed),
+            PolicyKind::Greedy(function) => return function.best_action_at(observation, allowed),
             PolicyKind::Rule(rule, code) => {
                 let action = rule.choose(code, &observation.label())?;
                 if allowed.is_some_and(|allowed| !allowed.contains(&(action as u32))) {
@@ -115,10 +115,12 @@ impl Policy {
                 }
                 return Ok(Some(action));
             }
-            PolicyKind::Table(PolicyTable { bins: Some(bins), .. }) => bins.state_of(&observation.point()?)?,
-            PolicyKind::Table(_) => observation.label(),
+            PolicyKind::Table(PolicyTable { bins: Some(bins), states, .. }) => {
+                states.find(&bins.state_of(&observation.point()?)?)
+            }
+            PolicyKind::Table(table) => observation.labels().find_map(|label| table.states.find(&label)),
         };
-        let entries = self.table().states.find(&state).map_or(&[][..], |state| self.entries_at(state, steps_left));
+        let entries = state.map_or(&[][..], |state| self.entries_at(state, steps_left));
         let is_allowed = |entry: &Entry| allowed.is_none_or(|allowed| allowed.contains(&entry.action));
         if entries.iter().all(is_allowed) {
             return Ok(pick(entries, rng).map(|entry| entry.action as usize));

@@ -75,11 +75,33 @@ impl Policy {
         if let PolicyKind::Rule(rule, _) = &self.kind { Some(rule) } else { None }
     }
 
-    /// The policy for the states of `model`, which is a table if it was a rule.
+    /// The policy for the states of `model`, which is a table if it was a rule or a function.
     pub(crate) fn on(&self, model: &Model) -> Result<Self> {
-        let Some(rule) = self.rule() else { return Ok(self.in_order_of(model.variables())) };
-        let states: Vec<_> = (0..model.states().len()).filter(|&state| !model.is_terminal(state)).collect();
-        let chosen = rule.choose_all(model.states(), &states)?;
+        let acting = || (0..model.states().len()).filter(|&state| !model.is_terminal(state));
+        let (states, chosen): (Vec<_>, Vec<_>) = match &self.kind {
+            PolicyKind::Table(_) => return Ok(self.in_order_of(model.variables())),
+            PolicyKind::Rule(rule, _) => {
+                let states: Vec<_> = acting().collect();
+                let chosen = rule.choose_all(model.states(), &states)?;
+                (states, chosen)
+            }
+            PolicyKind::Greedy(_) if model.bins().is_some() => {
+                invalid!("the model's states are bins, which this policy cannot read; evaluate it by rollouts")
+            }
+            PolicyKind::Greedy(function) => {
+                let own = model.actions().positions_in(&self.actions);
+                let best = |state: usize| {
+                    let allowed: Vec<_> =
+                        model.actions_in(state).iter().filter_map(|&action| own[action as usize]).collect();
+                    let best = function.best_action_at(&model.states().get(state).into(), Some(&allowed))?;
+                    best.map_or_else(
+                        || invalid!("state '{}' allows none of the policy's actions", model.states().get(state)),
+                        |best| Ok((state, best as u32)),
+                    )
+                };
+                acting().filter(|&state| !model.actions_in(state).is_empty()).map(best).collect::<Result<_>>()?
+            }
+        };
         let entries = states.iter().zip(&chosen).map(|(&state, &action)| (state, Entry::sure(action as usize)));
         Ok(Self::assemble(model.states().clone(), self.actions.clone(), entries).of_model(model))
     }

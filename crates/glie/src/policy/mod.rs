@@ -10,4 +10,4 @@ pub use self::kinds::Policy;
 pub use self::table::Entry;
 pub(crate) use self::table::pick;
 pub(crate) use self::weights::Weights;
-pub use crate::approx::QFunction;
+pub use crate::approx::{Network, QFunction};

@@ -21,11 +21,6 @@ pub(crate) struct Weights {
 impl Policy {
     /// Matches the labels to the model's, refusing a state that it lacks and an action that it does not allow.
     pub(crate) fn weights_on(&self, model: &Model) -> Result<Weights> {
-        if self.function().is_some() {
-            invalid!(
-                "a policy over tiles has no states to match to a model; evaluate it by rollouts in its environment"
-            );
-        }
         let (states, actions) =
             (self.table().states.positions_in(model.states()), self.actions.positions_in(model.actions()));
         let mut entries = Vec::with_capacity(self.table().entries.items.len());

@@ -37,6 +37,11 @@ impl Label {
         }
     }
 
+    /// Whether it is a float, or a tuple with one somewhere in it.
+    pub fn has_float(&self) -> bool {
+        if let Self::Tuple(parts) = self { parts.iter().any(Self::has_float) } else { matches!(self, Self::Float(_)) }
+    }
+
     /// The label as text, if it is that.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }

@@ -1,6 +1,7 @@
 //! The range of some numbers.
 
 use super::cpu::vectorised;
+use super::saved::saved_forms;
 
 /// The lowest and highest of some numbers.
 #[derive(Clone, Copy, Debug)]
@@ -8,6 +9,8 @@ pub(crate) struct Extent {
     pub low: f64,
     pub high: f64,
 }
+
+saved_forms!(Extent { low: f64, high: f64 });
 
 impl Default for Extent {
     fn default() -> Self {

@@ -85,6 +85,19 @@ impl<T> Jagged<T> {
         (0..self.len()).map(|row| self.row(row))
     }
 
+    pub fn clear(&mut self) {
+        self.starts.truncate(1);
+        self.items.clear();
+    }
+
+    /// Removes the first `count` rows.
+    pub fn drop_rows(&mut self, count: usize) {
+        let dropped = self.starts[count];
+        self.items.drain(..dropped as usize);
+        self.starts.drain(..count);
+        self.starts.iter_mut().for_each(|start| *start -= dropped);
+    }
+
     pub fn push_row(&mut self, items: impl IntoIterator<Item = T>) {
         self.items.extend(items);
         self.starts.push(self.items.len() as u32);

@@ -5,6 +5,7 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::extent::Extent;
 use super::random::{Rng, any_of};
+use super::saved::saved_forms;
 
 /// The multiple of a standard error that makes a 95% interval, with `freedom` degrees of freedom.
 pub(crate) fn t_multiple(freedom: f64) -> f64 {
@@ -83,6 +84,8 @@ pub(crate) struct RunningMean {
     range: Extent,
 }
 
+saved_forms!(RunningMean { count: f64, mean: f64, squares: f64, range: Extent });
+
 impl<'a> FromIterator<&'a f64> for RunningMean {
     fn from_iter<I: IntoIterator<Item = &'a f64>>(values: I) -> Self {
         let mut sample = Self::default();
@@ -92,7 +95,7 @@ impl<'a> FromIterator<&'a f64> for RunningMean {
 }
 
 impl RunningMean {
-    fn variance_of_mean(&self) -> f64 {
+    pub fn variance_of_mean(&self) -> f64 {
         self.squares / (self.count - 1.0) / self.count
     }
 
@@ -106,6 +109,14 @@ impl RunningMean {
 
     pub fn mean(&self) -> f64 {
         self.mean
+    }
+
+    /// [`interval`](Self::interval), without the values that the mean cannot take. It is `possible` to go beyond the
+    /// values seen only while they are few: if half lie on either side, eight all fall on one side less than 1% of the time.
+    pub fn interval_within(&self, possible: Extent) -> (f64, f64) {
+        let (Extent { low, high }, ends) =
+            (if self.count < 8.0 { possible.merge(self.range) } else { self.range }, self.interval());
+        (ends.0.max(low), ends.1.min(high))
     }
 
     /// Student's 95% interval, with room for two more values at either extreme. Without that it is too short whenever

@@ -188,7 +188,8 @@ saved_forms! {
 
 impl Agent for Auto {
     fn about() -> About {
-        About { rule: Rule::of::<Sarsa>(true), model: ModelUse::SolvingShrunk, ..About::taking(&[]) }
+        let (rule, deep) = (Rule::of::<Sarsa>(true), Some(super::fitted_q::RULE));
+        About { rule, deep, model: ModelUse::SolvingShrunk, ..About::taking(&[]) }
     }
 
     fn new(mut q: TabularQ, settings: &Resolved) -> Self {

@@ -2,8 +2,10 @@
 
 mod auto;
 mod double_q;
+mod dqn;
 mod dyna_q;
 mod expected_sarsa;
+mod fitted_q;
 mod model_based;
 mod monte_carlo;
 mod prelude;
@@ -18,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::learn::agent_list::{AgentKind, with_agents};
 use crate::learn::parts::{About, Agent, ModelUse, OneStep, TabularQ, Traces};
-use crate::learn::settings::{LearnSettings, Resolved};
+use crate::learn::settings::{Exploration, LearnSettings, RepresentationKind, Resolved};
 use crate::support::{Result, Settings, invalid};
 
 /// Work that is compiled once for each kind of agent, so that its loop holds no dispatch.
@@ -28,10 +30,15 @@ pub(crate) trait ForAgents {
 }
 
 macro_rules! dispatch {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal => $type:ty,)*) => {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal => $type:ty,)*;
+     $($(#[$deep_doc:meta])* $deep:ident = $deep_name:literal => $file:ident,)*) => {
         impl AgentKind {
             pub(crate) fn about(self) -> About {
-                match self { $(Self::$variant => <$type>::about(),)* }
+                match self { $(Self::$variant => <$type>::about(),)* $(Self::$deep => $file::about(),)* }
+            }
+
+            pub(crate) fn has_table(self) -> bool {
+                !matches!(self, $(Self::$deep)|*)
             }
         }
 
@@ -42,7 +49,10 @@ macro_rules! dispatch {
         impl AnyAgent {
             pub fn new(settings: &Resolved) -> Self {
                 let q = TabularQ::new(settings);
-                match settings.agent { $(AgentKind::$variant => Self::$variant(Box::new(<$type>::new(q, settings))),)* }
+                match settings.agent {
+                    $(AgentKind::$variant => Self::$variant(Box::new(<$type>::new(q, settings))),)*
+                    $(AgentKind::$deep)|* => unreachable!("the settings allow this agent no table"),
+                }
             }
 
             pub fn about(&self) -> About {
@@ -98,13 +108,63 @@ impl LearnSettings {
                 );
             }
         }
+        self.check_representation()?;
         Resolved::new(self, discount, episode_limit, is_driven)
+    }
+
+    /// The representation that the settings leave no choice about.
+    pub(crate) fn fixed_representation(&self) -> Option<RepresentationKind> {
+        self.representation.or(self.implied_representation().map(|implied| implied.1))
+    }
+
+    fn implied_representation(&self) -> Option<(String, RepresentationKind)> {
+        match (&self.bins, self.tilings) {
+            _ if !self.agent.has_table() => Some((format!("the agent {}", self.agent), RepresentationKind::Network)),
+            (Some(_), _) => Some(("bins".into(), RepresentationKind::Bins)),
+            (_, Some(_)) => Some(("tilings".into(), RepresentationKind::Tiles)),
+            (None, None) => None,
+        }
+    }
+
+    fn check_representation(&self) -> Result<()> {
+        let (Some(kind), agent) = (self.fixed_representation(), self.agent) else { return Ok(()) };
+        let given = self.bins.as_ref().filter(|_| !agent.has_table()).map_or(kind, |_| RepresentationKind::Bins);
+        if let Some((source, implied)) = self.implied_representation().filter(|implied| implied.1 != given) {
+            invalid!("{source} means the representation {implied}, not {given}; leave one of them out");
+        }
+        let serves = |agent: &&AgentKind| match kind {
+            RepresentationKind::Tiles => agent.about().rule.is_some(),
+            RepresentationKind::Network => agent.about().deep.is_some(),
+            RepresentationKind::Table | RepresentationKind::Bins => agent.has_table(),
+        };
+        if !serves(&&agent) {
+            let others: Vec<_> = AgentKind::ALL.iter().filter(serves).map(AgentKind::to_string).collect();
+            invalid!("the agent {agent} has no representation {kind}; choose the agent {}", others.join(" or "));
+        }
+        if kind == RepresentationKind::Network
+            && (self.exploration == Some(Exploration::Ucb) || self.confidence.is_some())
+        {
+            invalid!("ucb counts visits to states, and a network has none; explore in another way");
+        }
+        Ok(())
+    }
+
+    /// Whether observations are cut into bins or tiles, so that they are no longer the states of a model.
+    pub(crate) fn cuts_observations(&self) -> bool {
+        matches!(self.fixed_representation(), Some(RepresentationKind::Bins | RepresentationKind::Tiles))
+    }
+
+    pub(crate) fn uses_network(&self) -> bool {
+        self.fixed_representation() == Some(RepresentationKind::Network)
     }
 
     /// Whether the run will have an estimated model, given whether its observations are continuous.
     pub fn estimates_model(&self, is_continuous: bool) -> bool {
         let About { rule, model, .. } = self.agent.about();
-        let uses_tiles = self.tilings.is_some() || (is_continuous && self.bins.is_none() && rule.is_some());
-        model != ModelUse::None && !uses_tiles
+        let uses_function = match self.fixed_representation() {
+            Some(kind) => matches!(kind, RepresentationKind::Tiles | RepresentationKind::Network),
+            None => is_continuous && rule.is_some(),
+        };
+        model != ModelUse::None && !uses_function
     }
 }

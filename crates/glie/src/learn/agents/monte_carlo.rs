@@ -4,6 +4,7 @@
 //! mean of those returns. An episode that was cut short takes the rest of its return from Q.
 
 use super::prelude::*;
+use crate::learn::parts::EpisodeMemory;
 
 /// An episode this long is learned from in parts, so that memory stays bounded.
 const LONGEST_EPISODE: usize = 100_000;
@@ -53,6 +54,11 @@ impl Agent for MonteCarlo {
         if self.episode.len() == LONGEST_EPISODE {
             self.end_episode();
         }
+    }
+
+    fn swap_episode(&mut self, other: &mut EpisodeMemory) {
+        std::mem::swap(&mut self.episode, &mut other.steps);
+        std::mem::swap(&mut self.last_state, &mut other.last_state);
     }
 
     fn end_episode(&mut self) {

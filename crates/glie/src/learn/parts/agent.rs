@@ -1,6 +1,7 @@
 //! What a tabular agent is.
 
 use super::counts::TransitionCounts;
+use super::deep_q::DeepRule;
 use super::tabular_q::TabularQ;
 use super::target::Rule;
 use super::transition::Transition;
@@ -12,8 +13,10 @@ use crate::support::Rng;
 pub(crate) struct About {
     /// The agent settings that it takes. A setting that any agent lists here is refused by all that do not.
     pub settings: &'static [&'static str],
-    /// How it trains a function approximator. Without a rule, it puts continuous observations into bins.
+    /// How it trains tiles. Without a rule, it puts continuous observations into bins.
     pub rule: Option<Rule>,
+    /// How it trains a network.
+    pub deep: Option<DeepRule>,
     pub model: ModelUse,
 }
 
@@ -32,7 +35,7 @@ pub(crate) enum ModelUse {
 
 impl About {
     pub fn taking(settings: &'static [&'static str]) -> Self {
-        Self { settings, rule: None, model: ModelUse::None }
+        Self { settings, rule: None, deep: None, model: ModelUse::None }
     }
 
     pub fn takes(&self, setting: &str) -> bool {
@@ -42,6 +45,15 @@ impl About {
             _ => self.settings.contains(&setting),
         }
     }
+}
+
+/// All that any agent remembers of the episode that it is in.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct EpisodeMemory {
+    pub next_action: Option<usize>,
+    pub traces: Vec<(State, usize, f64)>,
+    pub steps: Vec<(State, usize, f64, bool)>,
+    pub last_state: Option<State>,
 }
 
 /// The loop calls `act` and then `observe` for each step, and `end_episode` after the last step of an episode.
@@ -68,6 +80,9 @@ pub(crate) trait Agent {
     /// The episode is over, whether it ended or was cut short.
     #[inline(always)]
     fn end_episode(&mut self) {}
+
+    /// Exchanges what it remembers of its episode for `other`, so that it can take turns in several.
+    fn swap_episode(&mut self, _other: &mut EpisodeMemory) {}
 
     fn add_state(&mut self, actions: usize, rng: &mut Rng) {
         self.values_mut().add_state(actions, rng);

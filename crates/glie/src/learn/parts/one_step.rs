@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::agent::{About, Agent, holds_q};
+use super::agent::{About, Agent, EpisodeMemory, holds_q};
 use super::tabular_q::TabularQ;
 use super::target::{Rule, Target};
 use super::transition::Transition;
@@ -50,5 +50,9 @@ impl<T: Target> Agent for OneStep<T> {
     #[inline(always)]
     fn end_episode(&mut self) {
         self.next_action = None;
+    }
+
+    fn swap_episode(&mut self, other: &mut EpisodeMemory) {
+        std::mem::swap(&mut self.next_action, &mut other.next_action);
     }
 }

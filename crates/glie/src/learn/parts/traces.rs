@@ -4,7 +4,7 @@
 
 use std::marker::PhantomData;
 
-use super::agent::{About, Agent, holds_q};
+use super::agent::{About, Agent, EpisodeMemory, holds_q};
 use super::tabular_q::TabularQ;
 use super::target::{Rule, Target};
 use super::transition::Transition;
@@ -64,5 +64,10 @@ impl<T: Target> Agent for Traces<T> {
     fn end_episode(&mut self) {
         self.traces.clear();
         self.next_action = None;
+    }
+
+    fn swap_episode(&mut self, other: &mut EpisodeMemory) {
+        std::mem::swap(&mut self.next_action, &mut other.next_action);
+        std::mem::swap(&mut self.traces, &mut other.traces);
     }
 }

@@ -5,22 +5,23 @@
 //! negligible, w ← w + α (return - Q(S,A)) ∇Q(S,A). That is one update a step, where a trace would make dozens.
 //! With λ = 0 it is the one-step rule.
 
+use super::divergence::ensure_bounded;
+use super::lanes::Lanes;
 use crate::approx::{ActionValues, Approximator, ValueSlice};
 use crate::env::{Episode, Percept, Step};
 use crate::learn::agent_list::AgentKind;
 use crate::learn::interaction::Actor;
 use crate::learn::parts::{Backup, Metrics};
-use crate::learn::settings::{Exploration, Explorer, Rate, Resolved, Schedule};
+use crate::learn::settings::{Explorer, Rate, Resolved, Schedule};
 use crate::space::Point;
-use crate::support::{Result, Rng, dot_in_lanes, invalid};
+use crate::support::{Result, Rng, dot_in_lanes};
 
 const DEFAULT_ALPHA: Schedule = Schedule::Linear(0.5, 0.0);
-const DEFAULT_EPSILON: Schedule = Schedule::Linear(0.25, 0.0);
+/// The default ε falls from this to 0.
+const FIRST_EPSILON: f64 = 0.25;
 /// A return is complete once further errors would weigh less than this.
 const NEGLIGIBLE: f64 = 0.02;
 const LONGEST_WAIT: usize = 200;
-/// Without a budget, the schedules are half way down after this many steps.
-const OPEN_ENDED_STEPS: f64 = 100_000.0;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ForwardView<F: Approximator> {
@@ -47,7 +48,11 @@ pub(crate) struct ForwardView<F: Approximator> {
     pub action_count: usize,
     /// Where the last few episodes began.
     pub starts: Vec<Point>,
+    pub lanes: Lanes<Parked<F::Features>>,
 }
+
+/// The `errors`, the `visits`, the `latest` and `waiting` among those, and `has_chosen`, of an episode.
+type Parked<X> = (Vec<f64>, Vec<Visit<X>>, [usize; 2], bool);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Visit<X> {
@@ -80,19 +85,16 @@ impl<F: Approximator> ForwardView<F> {
             q: Vec::new(),
             action_count,
             starts: Vec::new(),
+            lanes: Lanes::default(),
         };
         agent.follow_schedules(settings, 0.0);
         agent
     }
 
     pub fn follow_schedules(&mut self, settings: &Resolved, progress: f64) {
-        let progress =
-            if settings.given.has_budget() { progress } else { self.steps / (self.steps + OPEN_ENDED_STEPS) };
+        let progress = settings.open_ended(progress, self.steps);
         self.alpha = settings.given.alpha.unwrap_or(DEFAULT_ALPHA).at_progress(progress);
-        self.explorer = match (settings.exploration, settings.given.epsilon) {
-            (Exploration::EpsilonGreedy, None) => Explorer::EpsilonGreedy(DEFAULT_EPSILON.at_progress(progress)),
-            _ => settings.explorer(progress),
-        };
+        self.explorer = settings.explorer_or(FIRST_EPSILON - FIRST_EPSILON * progress, progress);
     }
 
     /// The mean of max_a Q(s,a) over the states where the last few episodes began.
@@ -161,12 +163,7 @@ impl<F: Approximator> ForwardView<F> {
             (target, keeps_traces) = (rule.apply)(backup);
         }
         self.largest_reward = self.largest_reward.max(step.reward.abs());
-        if target.is_nan() || target.abs() > 100.0 * self.largest_reward * self.steps.min(1.0 / (1.0 - self.discount)) {
-            invalid!(
-                "the weights diverged after {} steps; use a smaller alpha, sarsa-lambda, or a lower discount",
-                self.steps
-            );
-        }
+        ensure_bounded(target, self.largest_reward, self.discount, self.steps)?;
         if self.errors.len() == 4 * LONGEST_WAIT {
             self.errors.drain(..3 * LONGEST_WAIT);
         }
@@ -192,15 +189,31 @@ impl<F: Approximator> Actor<Percept> for ForwardView<F> {
     }
 
     fn observe(&mut self, _: &Percept, _: usize, step: &Step<Percept>, rng: &mut Rng) -> Result<()> {
+        // In a vector environment, the warm-up may have chosen the action.
+        if !self.has_chosen {
+            return Ok(());
+        }
         crate::support::vectorised(
             #[inline(always)]
             || self.learn(step, rng),
         )
     }
 
-    fn end_episode(&mut self) {
+    fn end_episode(&mut self, _: bool) {
         self.complete_returns(0);
         self.has_chosen = false;
+    }
+
+    fn switch_to(&mut self, lane: usize) {
+        let ring = self.visits.len();
+        self.lanes.switch(lane, |(errors, visits, [latest, waiting], has_chosen)| {
+            std::mem::swap(&mut self.errors, errors);
+            std::mem::swap(&mut self.visits, visits);
+            std::mem::swap(&mut self.latest, latest);
+            std::mem::swap(&mut self.waiting, waiting);
+            std::mem::swap(&mut self.has_chosen, has_chosen);
+        });
+        self.visits.resize_with(ring, Visit::default);
     }
 }
 

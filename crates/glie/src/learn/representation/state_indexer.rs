@@ -1,9 +1,10 @@
 //! A tabular agent in an environment whose states are only known once they are met.
 
+use super::lanes::Lanes;
 use crate::env::{Episode, Percept, Step};
 use crate::learn::agents::AnyAgent;
 use crate::learn::interaction::Actor;
-use crate::learn::parts::Transition;
+use crate::learn::parts::{EpisodeMemory, Transition};
 use crate::learn::results::{Learned, Naming};
 use crate::learn::settings::Resolved;
 use crate::space::{Bins, Interner, Label, Labels, Observation, State};
@@ -14,24 +15,42 @@ pub(crate) struct StateIndexer {
     pub agent: AnyAgent,
     pub bins: Option<Bins>,
     pub action_count: usize,
+    /// Whether a table was asked for, so that even continuous observations are its states.
+    pub takes_points: bool,
     pub states: Interner,
     /// The actions of each state, as they were when it was first met. Empty stands for all of them.
     pub allowed: Jagged<u32>,
     /// How many episodes began in each state.
     pub starts: Vec<u64>,
     pub current: Option<State>,
+    pub lanes: Lanes<(Option<State>, EpisodeMemory)>,
 }
 
 impl StateIndexer {
     pub fn new(settings: &Resolved, action_count: usize, bins: Option<Bins>) -> Self {
-        let (states, allowed, starts) = Default::default();
-        Self { agent: AnyAgent::new(settings), bins, action_count, states, allowed, starts, current: None }
+        let (states, allowed, starts, lanes) = Default::default();
+        let takes_points = settings.given.representation.is_some();
+        Self {
+            agent: AnyAgent::new(settings),
+            bins,
+            action_count,
+            takes_points,
+            states,
+            allowed,
+            starts,
+            current: None,
+            lanes,
+        }
     }
 
     fn meet(&mut self, percept: &Percept, rng: &mut Rng) -> Result<State> {
         let label = match (&self.bins, &percept.observation) {
             (Some(bins), observation) => bins.state_of(&observation.point()?)?,
             (None, Observation::Discrete(label)) => label.clone(),
+            (None, Observation::Continuous(_)) if self.takes_points => {
+                percept.observation.point()?;
+                percept.observation.short_label()
+            }
             (None, Observation::Continuous(_)) => {
                 invalid!("the observations were states at first, and are now continuous")
             }
@@ -50,7 +69,7 @@ impl StateIndexer {
         let pairs = self.agent.values().table.cells().len() + actions;
         if pairs >> 20 > (pairs - actions) >> 20 {
             limits::ensure_at_most(pairs as f64, limits::STATES, "pairs of a state and an action")?;
-            limits::ensure_fits(200.0 * pairs as f64, "a table of so many states", "use coarser bins, or tilings")?;
+            limits::ensure_fits(200.0 * pairs as f64, "a table of so many states", "use coarser bins, or a network")?;
         }
         self.agent.add_state(actions, rng);
         self.allowed.push_row(allowed.iter().copied());
@@ -97,6 +116,11 @@ impl StateIndexer {
         Ok(learned)
     }
 
+    /// Makes it look each lane's state up afresh.
+    pub fn forget_episodes(&mut self) {
+        (self.current, self.lanes) = Default::default();
+    }
+
     fn enter(&mut self, percept: &Percept, rng: &mut Rng) -> Result<State> {
         if self.current.is_none() {
             let state = self.meet(percept, rng)?;
@@ -129,8 +153,15 @@ impl Actor<Percept> for StateIndexer {
         Ok(())
     }
 
-    fn end_episode(&mut self) {
+    fn end_episode(&mut self, _: bool) {
         self.agent.end_episode();
         self.current = None;
+    }
+
+    fn switch_to(&mut self, lane: usize) {
+        self.lanes.switch(lane, |(current, memory)| {
+            std::mem::swap(&mut self.current, current);
+            self.agent.swap_episode(memory);
+        });
     }
 }

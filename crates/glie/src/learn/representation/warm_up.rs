@@ -1,8 +1,7 @@
-//! The first, random steps in an environment, which show how its observations should be represented.
+//! The first, random steps in an environment, which size bins or tiles to its observations.
 
 use crate::approx::Tiles;
-use crate::learn::agent_list::AgentKind;
-use crate::learn::settings::{Exploration, Init, LearnSettings, Resolved};
+use crate::learn::settings::{Exploration, Init, LearnSettings, RepresentationKind, Resolved};
 use crate::space::{BinSettings, Bins, Observation, Point, ensure_width, range_of};
 use crate::support::{Result, invalid};
 
@@ -10,8 +9,6 @@ use crate::support::{Result, invalid};
 const MOST_STEPS: u64 = 2000;
 /// Nor do they take more than one part in this many of the budget.
 const BUDGET_SHARE: u64 = 10;
-/// A tuple of this many integers or more has too many values for a table.
-const WIDE_TUPLE: usize = 8;
 const TILINGS: usize = 32;
 
 /// How a warm-up ends.
@@ -31,12 +28,14 @@ pub(crate) struct WarmUp {
     pub in_episode: bool,
     /// Whether its share of a budget in episodes or seconds is spent.
     pub is_overdue: bool,
+    /// The copy of a vector environment whose turn it is.
+    pub lane: usize,
 }
 
 impl WarmUp {
     pub fn new(settings: &Resolved, action_count: usize, bounds: &[(f64, f64)]) -> Self {
         let (settings, bounds, sample) = (settings.clone(), bounds.to_vec(), Vec::new());
-        Self { settings, action_count, bounds, sample, is_whole: false, in_episode: false, is_overdue: false }
+        Self { settings, action_count, bounds, sample, is_whole: false, in_episode: false, is_overdue: false, lane: 0 }
     }
 
     pub fn note_progress(&mut self, given: &LearnSettings, progress: f64) {
@@ -65,13 +64,12 @@ impl WarmUp {
     /// Takes in an observation, and chooses if enough is known.
     pub(super) fn see(&mut self, observation: &Observation) -> Result<Option<Chosen>> {
         let settings = &self.settings.given;
-        self.is_whole = matches!(observation, Observation::Discrete(_));
-        if self.is_whole && settings.bins.is_none() && settings.tilings.is_none() {
-            let is_wide =
-                || observation.point().is_ok_and(|point| point.len() >= WIDE_TUPLE) && count_values(&self.bounds) > 1e6;
-            if !(self.settings.agent == AgentKind::Auto && is_wide()) {
-                return Ok(Some(Chosen::Table(None)));
-            }
+        let kind = settings.fixed_representation();
+        // Labels that hold a float beside a text are no states either.
+        self.is_whole =
+            matches!(observation, Observation::Discrete(label) if observation.point().is_ok() || !label.has_float());
+        if kind.map_or(self.is_whole && self.sample.is_empty(), |kind| kind == RepresentationKind::Table) {
+            return Ok(Some(Chosen::Table(None)));
         }
         let point = observation.point()?;
         ensure_width(&point, self.sample.first().unwrap_or(&point).len())?;
@@ -79,7 +77,9 @@ impl WarmUp {
             invalid!("the observation holds no numbers");
         }
         let automatic = BinSettings::default();
-        let bins = settings.bins.as_ref().or(self.settings.agent.about().rule.is_none().then_some(&automatic));
+        let is_binned =
+            kind.map_or(self.settings.agent.about().rule.is_none(), |kind| kind == RepresentationKind::Bins);
+        let bins = settings.bins.as_ref().or(is_binned.then_some(&automatic));
         match bins {
             Some(bins) if self.sample.is_empty() => bins.check(point.len())?,
             None if self.sample.is_empty() => Self::check_tiles(&self.settings)?,
@@ -102,9 +102,4 @@ impl WarmUp {
             None => Chosen::Tiles(self.tiles()?),
         }))
     }
-}
-
-/// How many tuples of whole numbers lie within `bounds`, or 0 if there are no bounds.
-fn count_values(bounds: &[(f64, f64)]) -> f64 {
-    bounds.iter().map(|(low, high)| high - low + 1.0).reduce(|count, values| count * values).unwrap_or(0.0)
 }

@@ -6,7 +6,21 @@ use super::exploration::Exploration;
 use super::schedule::{Init, Schedule};
 use crate::learn::agent_list::AgentKind;
 use crate::space::BinSettings;
-use crate::support::{Result, Settings, invalid, limits, settings};
+use crate::support::{Result, Settings, choices, invalid, limits, settings};
+
+choices! {
+    /// How an agent holds its action values.
+    RepresentationKind, "representation" {
+        /// One row for each distinct observation
+        Table = "table",
+        /// A table over intervals of each variable
+        Bins = "bins",
+        /// A linear function of overlapping tiles
+        Tiles = "tiles",
+        /// A neural network
+        Network = "network",
+    }
+}
 
 /// The settings of [`learn`](crate::learn()). One that is left out takes a default that suits the agent, and one that
 /// means nothing to the agent is refused.
@@ -69,11 +83,14 @@ pub struct LearnSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, help_heading = "Agent"))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub planning_steps: Option<u64>,
+    /// How action values are held; by default the agent chooses from what it sees
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", help_heading = "Agent"))]
+    pub representation: Option<RepresentationKind>,
     /// Bin observations: auto, a count, or for each variable COUNT, COUNT:LOW:HIGH or EDGE|EDGE|..., with commas
     /// between
     #[cfg_attr(feature = "clap", arg(long, allow_hyphen_values = true, help_heading = "Agent"))]
     pub bins: Option<BinSettings>,
-    /// Tile-code observations with this many tilings, as continuous ones are by default
+    /// Tile-code observations with this many tilings
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, help_heading = "Agent"))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub tilings: Option<u64>,

@@ -7,7 +7,7 @@ mod schedule;
 
 pub use self::exploration::Exploration;
 pub(crate) use self::exploration::Explorer;
-pub use self::given::LearnSettings;
-pub(crate) use self::resolved::Resolved;
+pub use self::given::{LearnSettings, RepresentationKind};
+pub(crate) use self::resolved::{DEFAULT_STEPS, Resolved};
 pub(crate) use self::schedule::Rate;
 pub use self::schedule::{Init, Schedule};

@@ -6,7 +6,7 @@ use super::schedule::{Init, Rate, Schedule};
 use crate::learn::agent_list::AgentKind;
 use crate::support::{Result, Settings, checked_discount, invalid};
 
-const DEFAULT_STEPS: u64 = 100_000;
+pub(crate) const DEFAULT_STEPS: u64 = 100_000;
 /// Σα = ∞ and Σα² < ∞, so Q converges; the delay keeps early targets, which are wrong, from lingering.
 const DEFAULT_ALPHA: Schedule = Schedule::Harmonic(30.0);
 /// ε → 0 while Σε = ∞ in every state: greedy in the limit with infinite exploration.
@@ -25,7 +25,7 @@ pub(crate) struct Resolved {
     pub epsilon: Schedule,
     pub temperature: Schedule,
     pub confidence: f64,
-    /// Whether the observations are still to be seen. They may call for tiles, whose defaults fall over the run.
+    /// Whether the observations are still to be seen. They may call for a function, whose defaults fall over the run.
     pub is_live: bool,
 }
 
@@ -75,6 +75,20 @@ impl Resolved {
 
     pub fn follows_run(&self) -> bool {
         self.is_live || [self.alpha, self.epsilon, self.temperature].into_iter().any(Schedule::follows_run)
+    }
+
+    /// The share of the run that a function's schedules take to be over. Without a budget, they are half way down after
+    /// the steps of a default one.
+    pub fn open_ended(&self, progress: f64, steps: f64) -> f64 {
+        if self.given.has_budget() { progress } else { steps / (steps + DEFAULT_STEPS as f64) }
+    }
+
+    /// As [`explorer`](Self::explorer), for an agent whose default ε is now `epsilon`.
+    pub fn explorer_or(&self, epsilon: f64, progress: f64) -> Explorer {
+        match (self.exploration, self.given.epsilon) {
+            (Exploration::EpsilonGreedy, None) => Explorer::EpsilonGreedy(Rate::Fixed(epsilon)),
+            _ => self.explorer(progress),
+        }
     }
 
     pub fn explorer(&self, progress: f64) -> Explorer {
