@@ -7,7 +7,7 @@ use super::follower::Follower;
 use crate::env::{Environment, Episode, World};
 use crate::model::signed;
 use crate::policy::Policy;
-use crate::support::{Monitor, Result, Rng, RunningMean, Settings, invalid, settings};
+use crate::support::{Extent, Monitor, Result, Rng, RunningMean, Settings, invalid, settings};
 
 /// An episode that nothing else ends is cut here.
 const LONGEST_EPISODE: u64 = 100_000;
@@ -98,7 +98,7 @@ impl Monitor<'_> {
         let rng = &mut Rng::seed_from_u64(settings.seed);
         let (mut values, mut returns, mut steps, mut truncated) =
             (RunningMean::default(), RunningMean::default(), 0, 0);
-        let mut guesses = 0;
+        let (mut guesses, mut rewards) = (0, Extent::EMPTY);
         for done in 0..settings.episodes {
             let mut percept = World::reset(environment, rng)?;
             let (mut value, mut total, mut weight, mut episode) = (0.0, 0.0, 1.0, Episode::Running);
@@ -108,6 +108,7 @@ impl Monitor<'_> {
                 let action = chosen.map_or_else(|| follower.otherwise(&percept, rng), Ok)?;
                 let step = World::step(environment, &percept, action, rng)?;
                 (value, total, weight) = (value + weight * step.reward, total + step.reward, weight * discount);
+                rewards = rewards.with(signed(traits.is_cost, step.reward));
                 (percept, episode, steps) = (step.observation, step.episode, steps + 1);
                 self.report("episodes", done, Some(done as f64 / settings.episodes as f64));
                 self.check()?;
@@ -127,11 +128,20 @@ impl Monitor<'_> {
             values.add(signed(traits.is_cost, value));
             returns.add(signed(traits.is_cost, total));
         }
+        // A return has no sign that no reward has, and a reward that never changes comes at most once a step.
+        let possible = |discount: f64| {
+            let weights =
+                if discount < 1.0 { (1.0 - discount.powf(limit as f64)) / (1.0 - discount) } else { limit as f64 };
+            let most = |reward: f64| {
+                if reward == 0.0 { 0.0 } else { reward * if rewards.span() == 0.0 { weights } else { f64::INFINITY } }
+            };
+            Extent::ZERO.with(most(rewards.low)).with(most(rewards.high))
+        };
         Ok(Rollouts {
             value: values.mean(),
-            interval: values.interval(),
+            interval: values.interval_within(possible(discount)),
             episode_return: returns.mean(),
-            return_interval: returns.interval(),
+            return_interval: returns.interval_within(possible(1.0)),
             episode_length: steps as f64 / settings.episodes as f64,
             episodes: settings.episodes,
             truncated,
