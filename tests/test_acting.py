@@ -64,7 +64,7 @@ def test_policies_take_a_mask():
     for mask, message in (([0, 0], "allows no action"), ([1, 1, 1], "3 entries for 2 actions")):
         with pytest.raises(glie.InputError, match=message):
             named(0, action_mask=mask)
-    tiles = glie.learn(Choice(spaces.Discrete(3), observations=spaces.Box(0, 1)), 0.9, steps=3000).policy
+    tiles = glie.learn(Choice(spaces.Discrete(3), observations=spaces.Box(0, 1)), 0.9, steps=3000, tilings=32).policy
     assert [tiles([0.5], action_mask=mask) for mask in ([1, 1, 1], [1, 1, 0], [1, 0, 0])] == [2, 1, 0]
 
 

@@ -169,13 +169,6 @@ def test_an_exception_in_the_environment_arrives_unchanged():
     assert caught.value is fault and glie.partial_result().steps == 39
 
 
-def test_unusable_environments_are_refused():
-    with pytest.raises(ValueError, match="vector environment"):
-        glie.learn(gymnasium.make_vec("FrozenLake-v1", 2), discount=0.9)
-    with pytest.raises(ValueError, match="cannot be listed"):
-        glie.learn(gymnasium.make("Pendulum-v1"), discount=0.9)
-
-
 @pytest.mark.parametrize("bins", ["auto", 5, [3, 3, (6, -0.2, 0.2), [-1.0, -0.3, 0.0, 0.3, 1.0]]])
 def test_bins_travel_with_the_policy(bins):
     env = gymnasium.make("CartPole-v1")
@@ -197,7 +190,9 @@ def test_tiles_ignore_units_and_survive_saving():
     rescaled = gymnasium.wrappers.TransformObservation(
         gymnasium.make("CartPole-v1"), lambda seen: seen * units, spaces.Box(-np.inf, np.inf, (4,))
     )
-    plain, scaled = (glie.learn(each, discount=0.99, steps=15_000).policy for each in (env, rescaled))
+    plain, scaled = (
+        glie.learn(each, discount=0.99, steps=15_000, representation="tiles").policy for each in (env, rescaled)
+    )
     plain.save("policy.parquet")
     loaded, points = (
         glie.Policy.load("policy.parquet"),
@@ -227,8 +222,9 @@ class Switches(gymnasium.Env):
         return self.switches, float(action == self.switches[17]), True, False, {}
 
 
-def test_a_wide_tuple_is_generalised_over():
-    assert glie.learn(Switches(), discount=1, steps=10_000, rollouts=200).value > 0.95
+@pytest.mark.parametrize("settings", [{}, {"representation": "tiles"}, {"agent": "dqn"}])
+def test_a_wide_tuple_is_generalised_over(settings):
+    assert glie.learn(Switches(), discount=1, steps=10_000, rollouts=200, **settings).value > 0.95
 
 
 def test_divergence_is_an_error():

@@ -16,7 +16,8 @@ RESULTS = {
     "table": lambda: glie.solve("taxicab", average=True),
     "plan": lambda: glie.solve("sliding-puzzle"),
     "run": lambda: glie.learn("cliff-walking", agent="sarsa", steps=20_000),
-    "tiles": lambda: glie.learn("cart-pole", steps=20_000, rollouts=5),
+    "tiles": lambda: glie.learn("cart-pole", steps=20_000, rollouts=5, representation="tiles"),
+    "network": lambda: glie.learn("mountain-car", steps=3000, rollouts=5),
     "bins": lambda: glie.learn("cart-pole", steps=20_000, agent="q-learning", bins="auto"),
     "fit": lambda: glie.fit(glie.simulate("inventory"), 0.95),
     "study": lambda: glie.compare(

@@ -18,7 +18,7 @@ LOOPS = {
     **{agent: ({"agent": agent}, False, 205) for agent in AGENTS},
     "boltzmann": ({"agent": "sarsa", "temperature": "polynomial:0.5", "init": "optimistic"}, False, 205),
     "ucb": ({"agent": "q-learning", "exploration": "ucb", "alpha": 0.3}, False, 205),
-    "warm-up": ({"steps": 600}, True, 25),
+    "warm-up": ({"steps": 600, "representation": "tiles"}, True, 25),
     "bins": ({"steps": 600, "agent": "dyna-q"}, True, 205),
     "tiles": ({"steps": 600, "tilings": 8}, True, 205),
     "q-tiles": ({"steps": 600, "tilings": 8, "agent": "q-lambda"}, True, 205),

@@ -13,6 +13,7 @@ pub(crate) struct Follower {
 
 impl Follower {
     pub fn new(policy: &Policy, environment: &(impl Environment + ?Sized)) -> Result<Self> {
+        policy.ensure_order(&environment.traits().variables)?;
         let own = environment.actions();
         let mut actions = Vec::new();
         for (action, place) in policy.actions().iter().zip(policy.actions().positions_in(&own)) {

@@ -89,6 +89,7 @@ impl Policy {
                 invalid!("the model's states are bins, which this policy cannot read; evaluate it by rollouts")
             }
             PolicyKind::Greedy(function) => {
+                self.ensure_order(model.variables())?;
                 let own = model.actions().positions_in(&self.actions);
                 let best = |state: usize| {
                     let allowed: Vec<_> =
@@ -199,6 +200,17 @@ impl Policy {
             return self.clone();
         };
         self.clone().with_variables(names).changed(|table| table.states = table.states.iter().map(reordered).collect())
+    }
+
+    /// Refuses a problem whose variables are `names`, if a function would read them in another order than its own.
+    pub(crate) fn ensure_order(&self, names: &[String]) -> Result<()> {
+        if self.function().is_some() && reordering(&self.variables, names).is_some() {
+            invalid!(
+                "the policy reads the variables in the order {}; give the problem the same",
+                self.variables.join(", ")
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn valued_on(&self, states: &Labels, values: &[f64]) -> Self {

@@ -34,16 +34,12 @@ impl Network {
         if self.inputs.has_labels() { &[] } else { &self.inputs.ranges }
     }
 
-    pub(in crate::approx) fn split(&self) -> (Self, Vec<(u32, f32)>) {
+    pub(crate) fn split(&self) -> (Self, Vec<(u32, f32)>) {
         let weights = (0..).zip(bytemuck::cast_slice(&self.perceptron.weights).iter().copied()).collect();
         (Self::new(self.inputs.clone(), Perceptron { weights: Vec::new(), ..self.perceptron }), weights)
     }
 
-    pub(in crate::approx) fn joined(
-        mut self,
-        weights: impl IntoIterator<Item = (u32, f32)>,
-        actions: usize,
-    ) -> Result<Self> {
+    pub(crate) fn joined(mut self, weights: impl IntoIterator<Item = (u32, f32)>, actions: usize) -> Result<Self> {
         let weights: Vec<f32> = weights.into_iter().map(|weight| weight.1).collect();
         let (rows, rest) = weights.as_chunks();
         let fits = self.perceptron.actions == actions && rows.len() == self.perceptron.biases() + 1 + self.inputs.len();

@@ -57,6 +57,18 @@ saved_forms! {
     }
 }
 
+/// Whether the declared `bounds` of whole numbers leave so few states that a table is sure to serve, uncounted.
+pub(super) fn surely_fits_table(
+    first: &Observation,
+    bounds: &[(f64, f64)],
+    actions: usize,
+    settings: &Resolved,
+) -> bool {
+    let possible: f64 = bounds.iter().map(|(low, high)| high - low + 1.0).product();
+    let is_whole = matches!(first, Observation::Discrete(label) if !label.has_float());
+    is_whole && !bounds.is_empty() && Census::default().affords(possible, actions, settings)
+}
+
 impl Census {
     pub fn new() -> Self {
         Self { first_tries: Some(IndexMap::default()), ..Self::default() }

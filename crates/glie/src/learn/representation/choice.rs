@@ -1,6 +1,7 @@
 //! An agent for an environment, in whichever representation the settings or the observations call for.
 
 use super::adaptive::Adaptive;
+use super::census::surely_fits_table;
 use super::forward_view::ForwardView;
 use super::network_agent::NetworkAgent;
 use super::state_indexer::StateIndexer;
@@ -62,7 +63,10 @@ impl Representation {
         let Self::WarmingUp(warm_up) = self else { return Ok(()) };
         let is_free =
             warm_up.settings.agent == AgentKind::Auto && warm_up.settings.given.fixed_representation().is_none();
-        let is_adaptive = is_free && warm_up.sample.is_empty() && !percept.observation.is_name();
+        let is_adaptive = is_free
+            && warm_up.sample.is_empty()
+            && !percept.observation.is_name()
+            && !surely_fits_table(&percept.observation, &warm_up.bounds, warm_up.action_count, &warm_up.settings);
         let chosen = if is_adaptive { None } else { warm_up.see(&percept.observation)? };
         let WarmUp { ref settings, action_count, lane, .. } = **warm_up;
         *self = match chosen {

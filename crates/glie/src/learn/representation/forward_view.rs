@@ -163,7 +163,7 @@ impl<F: Approximator> ForwardView<F> {
             (target, keeps_traces) = (rule.apply)(backup);
         }
         self.largest_reward = self.largest_reward.max(step.reward.abs());
-        ensure_bounded(target, self.largest_reward, self.discount, self.steps)?;
+        ensure_bounded(target, 100.0, self.largest_reward, self.discount, self.steps)?;
         if self.errors.len() == 4 * LONGEST_WAIT {
             self.errors.drain(..3 * LONGEST_WAIT);
         }

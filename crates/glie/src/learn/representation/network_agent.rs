@@ -12,7 +12,7 @@ use crate::learn::interaction::Actor;
 use crate::learn::parts::{DeepQ, DeepRule, Memory, Metrics, Move, Stream};
 use crate::learn::settings::{Explorer, Rate, Resolved};
 use crate::space::Label;
-use crate::support::{Result, Rng, limits, saved_forms};
+use crate::support::{Extent, Result, Rng, limits, saved_forms};
 
 const MOST_ACTIONS: usize = 10_000;
 /// Learning begins after this many random steps, or a quarter of the budget if that is less.
@@ -35,12 +35,14 @@ pub(crate) struct NetworkAgent {
     /// The step at which the inputs are next measured.
     measured_at: u64,
     progress: f64,
-    /// The share of the run that was over when it first acted. Its schedules span the rest.
+    /// The share of the run that was over when it first acted with something to learn: rewards that differ. It explores
+    /// until then, and its schedules span the rest.
     began: Option<f64>,
     alpha: Rate,
     explorer: Explorer,
     metrics: Metrics,
-    largest_reward: f64,
+    /// An ending counts as a reward of 0.
+    rewards: Extent,
     selection: Selection,
     /// The episode in each copy of the environment, if one has begun, and whose turn it is.
     episodes: Vec<Option<Ongoing>>,
@@ -63,7 +65,7 @@ saved_forms! {
     NetworkAgent {
         agent: AgentKind, discount: f64, action_count: usize, memory: Memory, q: Option<DeepQ>, steps: u64,
         measured_at: u64, progress: f64, began: Option<f64>, alpha: Rate, explorer: Explorer, metrics: Metrics,
-        largest_reward: f64, selection: Selection, episodes: Vec<Option<Ongoing>>, lane: usize, starts: Vec<Percept>,
+        rewards: Extent, selection: Selection, episodes: Vec<Option<Ongoing>>, lane: usize, starts: Vec<Percept>,
         visits: Option<IndexMap<(Label, usize), u64>>; readings
     }
     Ongoing { play: Play, repeating: (usize, usize) }
@@ -84,7 +86,7 @@ impl NetworkAgent {
             alpha: Rate::Fixed(0.0),
             explorer: settings.explorer(0.0),
             metrics: Metrics::default(),
-            largest_reward: 0.0,
+            rewards: Extent::EMPTY,
             selection: Selection::default(),
             episodes: Vec::new(),
             lane: 0,
@@ -159,7 +161,7 @@ impl NetworkAgent {
         self.memory.replay.streams[self.lane].moves[at] = Some(Move { action, reward: step.reward, is_terminal });
         self.episodes[self.lane].iter_mut().for_each(|episode| episode.play.add(step.reward, self.discount));
         self.steps += 1;
-        self.largest_reward = self.largest_reward.max(step.reward.abs());
+        self.rewards = self.rewards.with(step.reward).with(if is_terminal { 0.0 } else { step.reward });
         if let Some(visits) = &mut self.visits {
             *visits.entry((percept.observation.label(), action)).or_default() += 1;
         }
@@ -200,7 +202,7 @@ impl NetworkAgent {
 
     fn learn(&mut self, rng: &mut Rng) -> Result<()> {
         if self.steps >= self.measured_at
-            && (self.q.is_none() || self.progress < self.began.unwrap_or(0.0) + INPUTS_SETTLE)
+            && (self.q.is_none() || self.progress < self.began.unwrap_or(1.0) + INPUTS_SETTLE)
         {
             self.measure_inputs(rng)?;
         }
@@ -210,7 +212,7 @@ impl NetworkAgent {
         for _ in 0..((self.steps - q.steps) / rule.period).min(CATCHING_UP) {
             q.steps += rule.period;
             (rule.learn)(q, &self.memory, rng);
-            ensure_bounded(q.largest_target, self.largest_reward, self.discount, self.steps as f64)?;
+            ensure_bounded(q.largest_target, 10.0, self.rewards.size(), self.discount, self.steps as f64)?;
         }
         Ok(())
     }
@@ -248,7 +250,9 @@ pub(super) fn first_steps(settings: &Resolved) -> u64 {
 
 impl Actor<Percept> for NetworkAgent {
     fn act(&mut self, percept: &Percept, rng: &mut Rng) -> Result<usize> {
-        self.began.get_or_insert(self.progress.min(0.99));
+        if self.rewards.span() > 0.0 {
+            self.began.get_or_insert(self.progress.min(0.99));
+        }
         let (player, stream) = (self.enter(percept)?.play.player, &self.memory.replay.streams[self.lane]);
         let now = [(stream, stream.len() - 1)];
         let tested = match (player, &mut self.q, self.selection.kept()) {
@@ -282,4 +286,26 @@ impl Actor<Percept> for NetworkAgent {
         self.memory.replay.streams.resize_with(lanes, Stream::default);
         self.lane = lane;
     }
+}
+
+#[test]
+fn values_that_run_away_are_an_error() {
+    let given = crate::learn::settings::LearnSettings::new(0.9, 100_000);
+    let mut agent = NetworkAgent::new(&Resolved::new(&given, None, None, true).unwrap(), 2, false);
+    let (seen, rng) = (Percept { observation: 0.into(), allowed: None }, &mut rand::SeedableRng::seed_from_u64(0));
+    let mut run = |discount: f64| {
+        (0..5000).try_for_each(|_| {
+            agent.q.iter_mut().for_each(|q| q.discount = discount);
+            let action = agent.act(&seen, rng)?;
+            agent.observe(
+                &seen,
+                action,
+                &Step { observation: seen.clone(), reward: 1.0, episode: Episode::Running },
+                rng,
+            )
+        })
+    };
+    assert!(run(0.9).is_ok());
+    // A backup that expands stands in for the ways in which approximation can.
+    assert!(run(1.5).unwrap_err().to_string().contains("diverged"));
 }
