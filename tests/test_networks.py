@@ -1,6 +1,7 @@
 """Observations past the table, continuous actions and vector environments."""
 
 import gzip
+import itertools
 import pickle
 
 import glie
@@ -92,6 +93,26 @@ def test_a_network_ignores_the_units_of_observations_and_rewards():
     assert learned(np.ones(4), 1) == learned(2.0 ** np.array([40, -40, 6, 0]), 2.0**-30)
 
 
+@pytest.mark.parametrize("unit", [1, 1e-20])
+def test_a_rare_code_for_a_missing_value_hides_nothing(unit):
+    def ask(rng):
+        x = rng.normal(size=2)
+        return unit * np.where(rng.random(2) < 0.02, 1e6, x), int(x[0] > 0)
+
+    policy = (run := glie.learn(Quiz(ask, spaces.Box(-9, 2e6, (2,), np.float64)), 0.9, steps=3000, rollouts=400)).policy
+    assert run.value > 0.93 and policy == pickle.loads(pickle.dumps(policy)) != glie.Policy({})
+    with pytest.raises(glie.InputError, match="needs a number"):
+        policy(["0.5", "1"])
+
+
+def test_an_offset_of_the_rewards_is_no_obstacle_where_nothing_ends():
+    agent, points = glie.Agent(2, 0.9, steps=3000), np.random.default_rng(0).normal(size=(3001, 2))
+    for seen, following in itertools.pairwise(points):
+        agent.observe(1e6 + (agent.act(seen) == (seen[0] > 0)), following)
+    policy = agent.policy
+    assert np.mean([policy(seen) == (seen[0] > 0) for seen in points]) > 0.9
+
+
 def test_an_offset_of_observations_and_rewards_is_no_obstacle():
     def ask(rng):
         return 1e6 + (x := rng.normal(size=3)), int(x[0] > 0)
@@ -145,7 +166,8 @@ def test_actions_that_cannot_be_cut_are_refused(space, words):
 def test_a_vector_environment_shows_only_true_transitions(mode, copies_arrays):
     """Taxi is deterministic and has masks, and short episodes make many resets."""
     makers = [lambda limit=limit: gymnasium.make("Taxi-v4", max_episode_steps=limit) for limit in (7, 12, 40)]
-    run = glie.learn(SyncVectorEnv(makers, copies_arrays, autoreset_mode=mode), 0.9, steps=3001, agent="model-based")
+    env = SyncVectorEnv(makers, copies_arrays, autoreset_mode=mode)
+    run = glie.learn(env if copies_arrays else gymnasium.wrappers.vector.DictInfoToList(env), 0.9, steps=3001, agent="model-based")
     table, truth = run.model.table, gymnasium.make("Taxi-v4").unwrapped
     assert run.steps == run.visits.sum() == 3001 and run.episodes > 200
     for state, action, following, reward in zip(
@@ -165,6 +187,7 @@ def test_functions_learn_in_a_vector_environment(settings):
 def test_the_summary_says_when_nothing_could_be_learned():
     nothing = Quiz(lambda rng: (rng.random(2), 5), spaces.Box(0, 1, (2,), np.float64))
     assert "No reward was ever seen" in str(glie.learn(nothing, 0.9, steps=600))
+    assert "first random steps" in str(glie.learn(nothing, 0.9, episodes=100, agent="dqn"))
     assert "No reward other than -1" in str(glie.learn("mountain-car", steps=400, agent="sarsa"))
     run = glie.learn("cart-pole", steps=600, agent="sarsa", epsilon=1)
     assert "No reward" not in str(run) and 8 < run.recent_return < 60
@@ -178,7 +201,7 @@ def test_intervals_stay_within_possible_returns(episodes):
         low, high = glie.rollouts(
             lake.to_gymnasium(), glie.solve(lake).policy, 1, episodes=episodes, seed=seed
         ).interval
-        assert 0 <= pole[0] <= pole[1] <= 15 and low >= 0 and (high <= 1 or episodes < 8)
+        assert 0 <= pole[0] <= pole[1] <= 15 and 0 <= low <= high <= 1
 
 
 def circle(agent, until):
@@ -197,6 +220,11 @@ def test_an_agent_with_a_network_resumes_as_if_it_had_never_stopped(agent):
         paused = glie.Agent.load("agent.glie")
     straight = circle(glie.Agent(3, 0.9, agent=agent, steps=1000), 1000).result()
     assert straight.representation == "network" and paused.result().claimed_value == straight.claimed_value
+
+
+def test_the_interval_of_a_study_stays_within_its_trials():
+    study = glie.compare("frozen-lake-4x4", agents=["auto"], steps=3000, seeds=10)
+    assert study.standings["value_high"][0] <= max(study.trials["value"]) <= 0.54203
 
 
 def test_a_network_saved_in_format_2_opens_and_goes_on():

@@ -112,6 +112,11 @@ class Policy(Mapping[Any, Any]):
         actions = (chosen.get(state, -1 if is_numbered else None) for state in range(states))
         return np.fromiter(actions, dtype or (np.int64 if is_numbered else object), states)
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Policy) and (self._native.is_greedy() or other._native.is_greedy()):
+            return self._native.equals(other._native)
+        return super().__eq__(other)
+
     def __bool__(self) -> bool:
         return self._native.is_greedy() or len(self) > 0
 

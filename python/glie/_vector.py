@@ -23,11 +23,15 @@ def single_space(environment: Any, name: str) -> Any:
     return getattr(environment, f"single_{name}" if is_vector(environment) else name, None)
 
 
-def _own(info: Mapping[str, Any], copy: int, only: str | None = None) -> dict[str, Any]:
-    """One copy's part of an info, where the key `_name` says which copies have a `name`."""
-    names = (name for name in info if not name.startswith("_") and only in (None, name))
-    present = {name: info[name] for name in names if f"_{name}" not in info or info[f"_{name}"][copy]}
-    return {name: _own(value, copy) if isinstance(value, Mapping) else value[copy] for name, value in present.items()}
+def _own(info: Any, copy: int, name: str) -> Any:
+    """One copy's entry in an info: a list with a dict for each, or one dict in which `_name` says which have it."""
+    if not isinstance(info, Mapping):
+        return info[copy].get(name)
+    if name not in info or (f"_{name}" in info and not info[f"_{name}"][copy]):
+        return None
+    if isinstance(value := info[name], Mapping):
+        return {key: _own(value, copy, key) for key in value if not str(key).startswith("_")}
+    return value[copy]
 
 
 class Copies:
@@ -40,9 +44,9 @@ class Copies:
         self._mode = getattr(mode, "value", mode) or "NextStep"
         self._ended = np.zeros(environment.num_envs, bool)
 
-    def _starts(self, observations: Any, info: Mapping[str, Any]) -> list[Start]:
+    def _starts(self, observations: Any, info: Any) -> list[Start]:
         each = self._utilities.iterate(self._environment.observation_space, observations)
-        return [(seen, _own(info, copy, "action_mask")) for copy, seen in enumerate(each)]
+        return [(seen, {"action_mask": _own(info, copy, "action_mask")}) for copy, seen in enumerate(each)]
 
     def reset(self, seed: int | None = None) -> list[Start]:
         """Begin an episode in every copy."""
@@ -65,7 +69,7 @@ class Copies:
             starts = [start if has_ended else None for start, has_ended in zip(after, ended, strict=True)]
         elif self._mode == "SameStep":
             for copy in np.flatnonzero(ended).tolist():
-                last = info["final_obs"][copy], _own(info.get("final_info", {}), copy, "action_mask")
+                last = _own(info, copy, "final_obs"), _own(info, copy, "final_info") or {}
                 starts[copy], now[copy] = now[copy], last
         was_reset, self._ended = self._ended, ended & (self._mode == "NextStep")
         return [

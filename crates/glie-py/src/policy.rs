@@ -127,6 +127,10 @@ impl Policy {
         self.policy.function().is_some()
     }
 
+    fn equals(&self, other: &Self) -> bool {
+        self.policy == other.policy
+    }
+
     fn has_network(&self) -> bool {
         matches!(self.policy.function(), Some(glie::policy::QFunction::Network(_)))
     }

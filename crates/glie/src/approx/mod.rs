@@ -11,7 +11,7 @@ mod tiles;
 pub(crate) use self::action_values::{ActionValues, ValueSlice};
 pub(crate) use self::approximator::Approximator;
 pub use self::network::Network;
-pub(crate) use self::network::{Activations, Adam, Batch, Inputs, Perceptron, Reading};
+pub(crate) use self::network::{Activations, Adam, Batch, Inputs, Perceptron, Reading, usual_size};
 pub use self::q_function::QFunction;
 pub(crate) use self::q_function::best_among;
 pub(crate) use self::table::{Table, TableRow};

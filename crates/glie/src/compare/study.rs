@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::design::{Design, finished};
 use super::trial::{Outcome, Trial};
 use crate::learn::CurvePoint;
-use crate::support::{bootstrap, mean, median, ranks_higher, student};
+use crate::support::{Extent, RunningMean, bootstrap, mean, median, ranks_higher, student};
 
 /// A statistic over seeds, with a 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,10 +21,17 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// The mean, with a bootstrap interval that is never shorter than Student's.
+    /// The mean, with the wider of the bootstrap's interval and Student's.
     fn mean(mut values: Vec<f64>) -> Self {
         let (resampled, student) = (bootstrap(&values, mean), student(&values));
-        Self { value: mean(&mut values), low: resampled.0.min(student.0), high: resampled.1.max(student.1) }
+        Self::confined(&mut values, (resampled.0.min(student.0), resampled.1.max(student.1)))
+    }
+
+    fn confined(values: &mut [f64], interval: (f64, f64)) -> Self {
+        let is_finite = values.iter().all(|value| value.is_finite());
+        let (low, high) =
+            if is_finite { RunningMean::from_iter(&*values).confine(interval, Extent::ALL) } else { interval };
+        Self { value: mean(values), low, high }
     }
 
     fn median(mut values: Vec<f64>) -> Self {
@@ -198,8 +205,8 @@ impl Study {
             if values.iter().any(|value| value.is_infinite()) {
                 return (steps, Estimate::median(values));
             }
-            let (low, high) = student(&values);
-            (steps, Estimate { value: mean(&mut values), low, high })
+            let interval = student(&values);
+            (steps, Estimate::confined(&mut values, interval))
         };
         by_step.into_iter().filter(|(_, values)| 2 * values.len() as u64 > standing.trials).map(estimate).collect()
     }

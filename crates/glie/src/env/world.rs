@@ -2,6 +2,7 @@
 
 use super::environment::{Environment, Step};
 use crate::space::Observation;
+use crate::support::limits::REWARD;
 use crate::support::{Result, Rng, any_of, invalid};
 
 /// An observation, with the actions that are allowed there if not all are.
@@ -70,8 +71,8 @@ impl<E: Environment + ?Sized> World<Percept> for E {
 
 #[inline]
 pub(crate) fn checked_reward(reward: f64) -> Result<f64> {
-    if reward.is_nan() || reward.abs() > 1e150 {
-        invalid!("the environment gave a reward of {reward}; it must be a finite number");
+    if reward.is_nan() || reward.abs() > REWARD {
+        invalid!("the environment gave a reward of {reward:e}; it must be a finite number, within {REWARD:e} of 0");
     }
     Ok(reward)
 }

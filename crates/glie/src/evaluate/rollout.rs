@@ -98,7 +98,7 @@ impl Monitor<'_> {
         let rng = &mut Rng::seed_from_u64(settings.seed);
         let (mut values, mut returns, mut steps, mut truncated) =
             (RunningMean::default(), RunningMean::default(), 0, 0);
-        let (mut guesses, mut rewards) = (0, Extent::EMPTY);
+        let (mut guesses, mut paid, mut pays_early) = (0, Extent::EMPTY, false);
         for done in 0..settings.episodes {
             let mut percept = World::reset(environment, rng)?;
             let (mut value, mut total, mut weight, mut episode) = (0.0, 0.0, 1.0, Episode::Running);
@@ -108,7 +108,10 @@ impl Monitor<'_> {
                 let action = chosen.map_or_else(|| follower.otherwise(&percept, rng), Ok)?;
                 let step = World::step(environment, &percept, action, rng)?;
                 (value, total, weight) = (value + weight * step.reward, total + step.reward, weight * discount);
-                rewards = rewards.with(signed(traits.is_cost, step.reward));
+                if step.reward != 0.0 {
+                    paid = paid.with(signed(traits.is_cost, step.reward));
+                    pays_early |= step.episode == Episode::Running;
+                }
                 (percept, episode, steps) = (step.observation, step.episode, steps + 1);
                 self.report("episodes", done, Some(done as f64 / settings.episodes as f64));
                 self.check()?;
@@ -128,20 +131,12 @@ impl Monitor<'_> {
             values.add(signed(traits.is_cost, value));
             returns.add(signed(traits.is_cost, total));
         }
-        // A return has no sign that no reward has, and a reward that never changes comes at most once a step.
-        let possible = |discount: f64| {
-            let weights =
-                if discount < 1.0 { (1.0 - discount.powf(limit as f64)) / (1.0 - discount) } else { limit as f64 };
-            let most = |reward: f64| {
-                if reward == 0.0 { 0.0 } else { reward * if rewards.span() == 0.0 { weights } else { f64::INFINITY } }
-            };
-            Extent::ZERO.with(most(rewards.low)).with(most(rewards.high))
-        };
+        let possible = |discount: f64| possible_returns(paid, if pays_early { limit } else { 1 }, discount);
         Ok(Rollouts {
             value: values.mean(),
-            interval: values.interval_within(possible(discount)),
+            interval: values.confine(values.interval(), possible(discount)),
             episode_return: returns.mean(),
-            return_interval: returns.interval_within(possible(1.0)),
+            return_interval: returns.confine(returns.interval(), possible(1.0)),
             episode_length: steps as f64 / settings.episodes as f64,
             episodes: settings.episodes,
             truncated,
@@ -149,5 +144,16 @@ impl Monitor<'_> {
             discount,
             is_cost: traits.is_cost,
         })
+    }
+}
+
+/// What rewards within `paid`, or of 0, can add up to if they come at most `times` times. Where they vary, larger ones may
+/// be unseen, so only their signs are known.
+fn possible_returns(paid: Extent, times: u64, discount: f64) -> Extent {
+    let weights = if discount < 1.0 { (1.0 - discount.powf(times as f64)) / (1.0 - discount) } else { times as f64 };
+    match paid.span() {
+        0.0 => Extent::ZERO.with(paid.low * weights),
+        span if span > 0.0 => Extent::ZERO.with(paid.low * f64::INFINITY).with(paid.high * f64::INFINITY),
+        _ => Extent::ALL,
     }
 }

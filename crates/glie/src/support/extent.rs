@@ -20,6 +20,7 @@ impl Default for Extent {
 
 impl Extent {
     pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
+    pub const ALL: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
     pub const ZERO: Self = Self { low: 0.0, high: 0.0 };
 
     pub fn of(numbers: &[f64]) -> Self {

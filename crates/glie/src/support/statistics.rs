@@ -111,11 +111,10 @@ impl RunningMean {
         self.mean
     }
 
-    /// [`interval`](Self::interval), without the values that the mean cannot take. It is `possible` to go beyond the
-    /// values seen only while they are few: if half lie on either side, eight all fall on one side less than 1% of the time.
-    pub fn interval_within(&self, possible: Extent) -> (f64, f64) {
-        let (Extent { low, high }, ends) =
-            (if self.count < 8.0 { possible.merge(self.range) } else { self.range }, self.interval());
+    /// An interval for the mean, cut to what is `possible`, or to the values seen once there are eight. If half of all
+    /// values lie on either side of the mean, eight fall on one side less than 1% of the time.
+    pub fn confine(&self, ends: (f64, f64), possible: Extent) -> (f64, f64) {
+        let Extent { low, high } = if self.count < 8.0 { possible.merge(self.range) } else { self.range };
         (ends.0.max(low), ends.1.min(high))
     }
 

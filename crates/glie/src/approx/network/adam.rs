@@ -42,7 +42,7 @@ impl Adam {
 
     /// One step down the squared error between Q(x,action) and the target, for each example x of `batch`.
     pub fn step(&mut self, batch: &Batch, targets: &[(usize, f64)], alpha: f64, room: &mut Activations) {
-        // Until a target differs from 0, there is nothing to learn.
+        // Until the targets differ from the first values, there is nothing to learn.
         if self.network.scale == 0.0 {
             return;
         }

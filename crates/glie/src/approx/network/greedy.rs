@@ -1,6 +1,6 @@
 //! A trained network, as a policy holds it.
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Named};
 use super::matrix::Row;
 use super::perceptron::{Activations, Batch, Perceptron};
 use crate::space::Observation;
@@ -20,13 +20,19 @@ impl Network {
         Self { inputs, perceptron }
     }
 
-    /// The value of every action. A label that it never saw counts for nothing.
+    /// The value of every action. A label that it never saw counts for nothing, unless a number belongs in its place.
     pub fn q(&self, observation: &Observation) -> Result<Vec<f64>> {
+        let (q, unknown) = self.values(observation)?;
+        unknown.iter().try_for_each(|label| self.inputs.ensure_named(label)).map(|()| q)
+    }
+
+    /// The value of every action, and the labels that it never saw.
+    pub(crate) fn values(&self, observation: &Observation) -> Result<(Vec<f64>, Vec<Named>)> {
         let (mut readings, mut batch, mut q) = (Vec::new(), Batch::default(), Vec::new());
-        self.inputs.read(observation, &mut readings)?;
+        let unknown = self.inputs.read(observation, &mut readings)?;
         batch.push_row(self.inputs.scaled(&readings));
         self.perceptron.values(&batch, &mut Activations::default(), &mut q);
-        Ok(q)
+        Ok((q, unknown))
     }
 
     /// The range of each variable early in learning, or nothing if some are labels.

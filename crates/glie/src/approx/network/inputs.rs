@@ -7,7 +7,7 @@
 use indexmap::IndexSet;
 
 use crate::space::{Label, Observation, Part};
-use crate::support::{Extent, Result, invalid, limits, median, saved_forms};
+use crate::support::{Extent, Result, counted, invalid, limits, median, saved_forms};
 
 /// Each label costs a row of weights.
 const MOST_LABELS: usize = 10_000;
@@ -16,6 +16,8 @@ const FURTHEST: f64 = 100.0;
 
 /// An input that is not at its median, and its value as observed.
 pub(crate) type Reading = (u32, f64);
+/// A variable, and a label that it held.
+pub(crate) type Named = (u32, Label);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Inputs {
@@ -25,14 +27,14 @@ pub(crate) struct Inputs {
     /// The range of each variable, when its unit was measured.
     pub(super) ranges: Vec<(f64, f64)>,
     /// Each label with its variable. Their inputs follow those of the variables.
-    labels: IndexSet<(u32, Label)>,
+    labels: IndexSet<Named>,
     /// Whether a single whole number names a state, and is not an amount.
     is_nominal: bool,
 }
 
 saved_forms! {
     Inputs {
-        medians: Vec<f64>, per_unit: Vec<f64>, ranges: Vec<(f64, f64)>, labels: IndexSet<(u32, Label)>, is_nominal: bool,
+        medians: Vec<f64>, per_unit: Vec<f64>, ranges: Vec<(f64, f64)>, labels: IndexSet<Named>, is_nominal: bool,
     }
 }
 
@@ -45,12 +47,20 @@ impl Inputs {
         !self.labels.is_empty()
     }
 
+    /// Refuses a label where there were only ever numbers.
+    pub(super) fn ensure_named(&self, (variable, label): &Named) -> Result<()> {
+        if !self.labels.iter().any(|known| known.0 == *variable) {
+            invalid!("value {variable} of the observation is {label:?}, where the policy needs a number");
+        }
+        Ok(())
+    }
+
     pub(super) fn is_sound(&self) -> bool {
         self.per_unit.len() == self.medians.len() && self.ranges.len() == self.medians.len()
     }
 
     /// Sets `readings` to those of `observation`, and returns its labels that have no input.
-    pub fn read(&self, observation: &Observation, readings: &mut Vec<Reading>) -> Result<Vec<(u32, Label)>> {
+    pub fn read(&self, observation: &Observation, readings: &mut Vec<Reading>) -> Result<Vec<Named>> {
         readings.clear();
         let (mut count, mut unknown) = (0, Vec::new());
         observation.for_each_part(|part| {
@@ -69,7 +79,7 @@ impl Inputs {
             count += 1;
         });
         if count as usize != self.medians.len() {
-            invalid!("the observation has {count} values, where {} were expected", self.medians.len());
+            invalid!("the observation has {}, and not {}", counted(u64::from(count), "value"), self.medians.len());
         }
         if let Some((at, value)) = readings.iter().find(|reading| !reading.1.is_finite()) {
             invalid!("number {at} of an observation is {value}; it must be finite");
@@ -132,8 +142,7 @@ impl Inputs {
             (new.medians[variable], new.ranges[variable]) = (middle, (low, high));
             values.retain(|&value| value != middle);
             if !values.is_empty() {
-                let squares: f64 = values.iter().map(|value| ((value - middle) / (high - low)).powi(2)).sum();
-                new.per_unit[variable] = (values.len() as f64 / squares).sqrt() / (high - low);
+                new.per_unit[variable] = 1.0 / usual_size(values.iter().map(|value| (value - middle).abs()).collect());
             }
         }
         new
@@ -157,6 +166,14 @@ impl Inputs {
         }
         all
     }
+}
+
+/// The root mean square of some positive numbers, counting none as over three times their ninth decile. Otherwise a rare
+/// code for a missing value would make all the true ones look alike.
+pub(crate) fn usual_size(mut sizes: Vec<f64>) -> f64 {
+    let decile = (sizes.len() - 1) * 9 / 10;
+    let cap = 3.0 * *sizes.select_nth_unstable_by(decile, f64::total_cmp).1;
+    cap * (sizes.iter().map(|size| (size / cap).min(1.0).powi(2)).sum::<f64>() / sizes.len() as f64).sqrt()
 }
 
 #[cfg(test)]

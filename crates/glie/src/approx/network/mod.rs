@@ -8,5 +8,5 @@ mod perceptron;
 
 pub(crate) use self::adam::Adam;
 pub use self::greedy::Network;
-pub(crate) use self::inputs::{Inputs, Reading};
+pub(crate) use self::inputs::{Inputs, Reading, usual_size};
 pub(crate) use self::perceptron::{Activations, Batch, Perceptron};

@@ -97,16 +97,16 @@ fn random_row(size: f32, rng: &mut Rng) -> Row {
 }
 
 impl Perceptron {
-    /// A network whose every value is 0. `energy` is the usual sum of the squares of an example's inputs.
-    pub fn new(inputs: usize, energy: f32, actions: usize, rng: &mut Rng) -> Self {
+    /// A network whose every value is `value`. `length` is the usual length of an example's vector of inputs.
+    pub fn new(inputs: usize, length: f32, value: f64, actions: usize, rng: &mut Rng) -> Self {
         let sizes = [
             (WIDTH, 1.0 / (WIDTH as f32).sqrt()),
             (1 + actions, 0.0),
             (1, FIRST_WEIGHTS),
-            (inputs, FIRST_WEIGHTS / energy.max(1.0).sqrt()),
+            (inputs, FIRST_WEIGHTS / length.max(1.0)),
         ];
         let sizes = sizes.into_iter().flat_map(|(rows, size)| std::iter::repeat_n(size, rows));
-        Self { weights: sizes.map(|size| random_row(size, rng)).collect(), actions, shift: 0.0, scale: 0.0 }
+        Self { weights: sizes.map(|size| random_row(size, rng)).collect(), actions, shift: value, scale: 0.0 }
     }
 
     /// The row of the first layer's biases.
@@ -238,7 +238,7 @@ mod tests {
     /// A network with no weight at 0, and examples that leave some inputs out.
     fn case(seed: u64) -> (Perceptron, Batch, Vec<(usize, f64)>) {
         let rng = &mut Rng::seed_from_u64(seed);
-        let mut network = Perceptron { shift: 30.0, scale: 7.0, ..Perceptron::new(6, 3.0, 3, rng) };
+        let mut network = Perceptron { scale: 7.0, ..Perceptron::new(6, 1.7, 30.0, 3, rng) };
         network.weights[VALUE..VALUE + 4].fill_with(|| random_row(0.1, rng));
         let (mut batch, examples) = (Batch::default(), rng.random_range(1..9));
         for _ in 0..examples {

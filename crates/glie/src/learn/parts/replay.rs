@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::approx::Reading;
-use crate::support::{Jagged, Rng, any_of, saved_forms};
+use crate::support::{Extent, Jagged, Rng, any_of, saved_forms};
 
 /// Past either of these, the oldest quarter of the memory is forgotten.
 const MOST_MOMENTS: usize = 1_000_000;
@@ -71,6 +71,16 @@ impl Replay {
 
     pub fn readings(&self) -> impl Iterator<Item = &[Reading]> {
         self.streams.iter().flat_map(|stream| stream.readings.rows())
+    }
+
+    /// Where a network's values should start: at 0, unless the rewards differ, and lie so far from 0 that climbing to
+    /// their values would drown those differences.
+    pub fn first_value(&self, discount: f64) -> f64 {
+        let moves = || self.streams.iter().flat_map(|stream| stream.moves.iter().flatten());
+        let lost: f64 = moves().map(|step| if step.is_terminal { 1.0 } else { 1.0 - discount }).sum();
+        let rewards = moves().fold(Extent::EMPTY, |extent, step| extent.with(step.reward));
+        let nearest = if rewards.span() > 0.0 { 0f64.clamp(rewards.low, rewards.high) } else { 0.0 };
+        nearest * moves().count() as f64 / lost.max(1.0)
     }
 
     pub fn rewrite(&mut self, change: impl Fn(&[Reading]) -> Vec<Reading>) {

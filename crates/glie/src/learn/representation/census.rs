@@ -37,7 +37,7 @@ pub(crate) struct Census {
     /// How often each state was met, and the actions that it allowed.
     states: IndexMap<Label, (u32, Option<Vec<u32>>), foldhash::fast::RandomState>,
     met_once: usize,
-    /// The range of each variable, which is infinite unless its values are whole numbers.
+    /// The range of each variable, which is huge unless its values are whole numbers.
     ranges: Vec<Extent>,
     /// The first step from each state and action, until some other has turned out differently.
     first_tries: Option<IndexMap<(u32, u32), u32, foldhash::fast::RandomState>>,
@@ -86,9 +86,9 @@ impl Census {
             observation.for_each_part(|part| {
                 let value = match part {
                     Part::Number(value) if value.fract() == 0.0 => value,
-                    // A label that stays the same tells no states apart.
+                    // Any other value tells no states apart while it stays the same, and countless ones once it changes.
                     Part::Name(label) => xxhash_rust::xxh3::xxh3_64(label.to_string().as_bytes()) as f64,
-                    Part::Number(value) => value * 1e15,
+                    Part::Number(value) => value.to_bits() as f64,
                 };
                 self.ranges.resize(self.ranges.len().max(variable + 1), Extent::EMPTY);
                 self.ranges[variable] = self.ranges[variable].with(value);

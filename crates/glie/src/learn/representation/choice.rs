@@ -113,6 +113,16 @@ impl Representation {
         {
             notes.push(format!("The policy is that of step {}, which beat the last one in test episodes.", step(kept)));
         }
+        let has_begun = match self.current() {
+            Current::None => false,
+            Current::Network(agent) => agent.network().is_some(),
+            Current::Table(_) | Current::Tiles(_) => true,
+        };
+        if !has_begun {
+            notes.push(
+                "The run ended during its first random steps, so the policy acts at random. Give it more steps.".into(),
+            );
+        }
         notes
     }
 

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::divergence::ensure_bounded;
 use super::selection::{Play, Player, Selection};
-use crate::approx::{Network, Perceptron, Reading, ValueSlice};
+use crate::approx::{Network, Perceptron, Reading, ValueSlice, best_among, usual_size};
 use crate::env::{Episode, Percept, Step};
 use crate::learn::agent_list::AgentKind;
 use crate::learn::interaction::Actor;
@@ -191,10 +191,12 @@ impl NetworkAgent {
         if self.q.is_none() {
             limits::ensure_at_most(self.action_count as f64, MOST_ACTIONS, "actions with a network")?;
             limits::ensure_fits(4096.0 * inputs.len() as f64, "a network with so many inputs", "make them fewer")?;
-            let squares = replay.readings().flat_map(|readings| inputs.scaled(readings)).map(|input| input.1 * input.1);
-            let energy = squares.map(f64::from).sum::<f64>() / replay.len() as f64;
+            let length =
+                |readings: &[Reading]| inputs.scaled(readings).map(|(_, x)| f64::from(x * x)).sum::<f64>().sqrt();
+            let lengths = replay.readings().step_by(stride).map(length).map(|length| length.max(1e-9)).collect();
+            let (length, value) = (usual_size(lengths) as f32, replay.first_value(self.discount));
             self.q =
-                Some(DeepQ::new(Perceptron::new(inputs.len(), energy as f32, self.action_count, rng), self.discount));
+                Some(DeepQ::new(Perceptron::new(inputs.len(), length, value, self.action_count, rng), self.discount));
         }
         self.measured_at = self.steps + self.steps.div_ceil(2);
         Ok(())
@@ -237,7 +239,7 @@ impl NetworkAgent {
         } else if rng.random::<f64>() < epsilon {
             *repeating = (percept.any_action(self.action_count, rng)?, repeats(rng));
         } else {
-            *repeating = (crate::approx::best_among(&values(), allowed).unwrap_or(0), 0);
+            *repeating = (best_among(&values(), allowed).unwrap_or(0), 0);
         }
         Ok((repeating.0, epsilon))
     }
@@ -258,7 +260,7 @@ impl Actor<Percept> for NetworkAgent {
         let tested = match (player, &mut self.q, self.selection.kept()) {
             (Player::Latest, Some(q), _) => q.values(true, &self.memory, &now).next().map(|values| values.best()),
             (Player::Kept, _, Some(kept)) => {
-                crate::approx::best_among(&kept.q(&percept.observation)?, percept.allowed.as_deref())
+                best_among(&kept.values(&percept.observation)?.0, percept.allowed.as_deref())
             }
             _ => None,
         };

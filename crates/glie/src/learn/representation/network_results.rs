@@ -14,7 +14,7 @@ impl NetworkAgent {
         let Some((network, _)) = self.network() else { return Ok(None) };
         let mut values = Vec::new();
         for start in self.starts() {
-            let q = network.q(&start.observation)?;
+            let q = network.values(&start.observation)?.0;
             values.extend(best_among(&q, start.allowed.as_deref()).map(|best| q[best]));
         }
         let policy = Policy::greedy(QFunction::Network(network.into()), actions.clone());

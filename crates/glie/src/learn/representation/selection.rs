@@ -117,7 +117,7 @@ impl Selection {
 #[test]
 fn an_earlier_network_is_returned_only_if_it_wins_its_test() {
     let rng = &mut rand::SeedableRng::seed_from_u64(0);
-    let network = Network::new(Default::default(), crate::approx::Perceptron::new(0, 1.0, 1, rng));
+    let network = Network::new(Default::default(), crate::approx::Perceptron::new(0, 1.0, 0.0, 1, rng));
     let winner = |kept_pays: f64, episodes: u64| {
         let mut selection = Selection::default();
         for episode in 0..episodes {
