@@ -45,7 +45,7 @@ impl Model {
     }
 
     fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        variables(py, self.0.variables(), Some(self.0.states()).filter(|_| self.0.bins().is_none()))
+        variables(py, self.0.variables(), self.0.bins().is_none().then_some(self.0.states()))
     }
 
     fn doubts(&self) -> Vec<String> {

@@ -104,7 +104,7 @@ impl Policy {
     }
 
     fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        variables(py, self.policy.variables(), Some(self.policy.states()).filter(|_| self.policy.is_plain_table()))
+        variables(py, self.policy.variables(), self.policy.is_plain_table().then_some(self.policy.states()))
     }
 
     /// Whether any state is an object that is known by its printed form.

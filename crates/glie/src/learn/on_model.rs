@@ -65,7 +65,7 @@ impl SimulatedModel {
         let mut runs: Vec<_> = runs.iter_mut().map(|run| (&mut run.trainer, &mut run.agent)).collect();
         let interact = |batches: &mut [Batch<State, AnyAgent>]| {
             let parts = batches.iter_mut().map(|batch| (&mut *batch.agent, (&mut *batch.position, batch.until)));
-            let (agents, mut positions): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) = parts.unzip();
+            let (agents, mut positions): (SmallVec<_, 8>, SmallVec<_, 8>) = parts.unzip();
             AnyAgent::apply(agents, Interaction { simulator: &self.simulator, positions: &mut positions })
         };
         train(&mut runs, interact, Some(&self.scorer), monitor)

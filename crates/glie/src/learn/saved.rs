@@ -62,7 +62,7 @@ saved_forms! {
         init: Init, best_reward as "hoped_reward": f64, horizon as "hoped_steps": f64,
     }
     TransitionCounts {
-        outcomes: Vec<SmallVec<[Successor; 1]>>, predecessors: Vec<Vec<(u32, u32)>>, lowest_reward: f64, has_ended: bool
+        outcomes: Vec<SmallVec<Successor, 1>>, predecessors: Vec<Vec<(u32, u32)>>, lowest_reward: f64, has_ended: bool
     }
     Successor { next: u32, count: f64, reward: f64 }
     WarmUp {

@@ -47,7 +47,7 @@ pub(crate) fn train<O, A: Trainee>(
 ) -> Result<()> {
     let mut batch_size = 1;
     loop {
-        let mut running: SmallVec<[_; 8]> = runs.iter_mut().filter(|(trainer, _)| !trainer.is_finished()).collect();
+        let mut running: SmallVec<_, 8> = runs.iter_mut().filter(|(trainer, _)| !trainer.is_finished()).collect();
         let Some((before, progress)) = running.first().map(|(first, _)| (first.steps(), first.progress())) else {
             return Ok(());
         };
@@ -60,7 +60,7 @@ pub(crate) fn train<O, A: Trainee>(
             position: &mut trainer.position,
             agent: &mut **agent,
         });
-        let stepped = interact(&mut batches.collect::<SmallVec<[_; 8]>>());
+        let stepped = interact(&mut batches.collect::<SmallVec<_, 8>>());
         let (elapsed, steps, count) =
             (began.elapsed().max(Duration::from_nanos(1)), running[0].0.steps() - before, running.len());
         batch_size = ((steps as f64 * BATCH_TIME.div_duration_f64(elapsed)) as u64).clamp(1, batch_size.max(8 * steps));

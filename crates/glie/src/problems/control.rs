@@ -91,8 +91,8 @@ impl Environment for Control {
     #[inline]
     fn step(&mut self, action: usize, _: &mut Rng) -> Result<Step<Observation>> {
         let (reward, is_over, point) = match self {
-            Self::CartPole(state) => (1.0, push_cart(state, action), Point::from_slice(state)),
-            Self::MountainCar(state) => (-1.0, drive_car(state, action), Point::from_slice(state)),
+            Self::CartPole(state) => (1.0, push_cart(state, action), Point::from(*state)),
+            Self::MountainCar(state) => (-1.0, drive_car(state, action), Point::from(*state)),
         };
         let episode = if is_over { Episode::Terminated } else { Episode::Running };
         Ok(Step { observation: Observation::Continuous(point), reward, episode })

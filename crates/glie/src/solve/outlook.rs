@@ -80,7 +80,7 @@ impl Solution {
             keep_live(&mut counts);
             add_endings(&policy.weights, &counts);
             let unfinished: f64 = lasting.iter().sum();
-            (counts, unfinished, Some(lasting).filter(|_| unfinished > 0.0))
+            (counts, unfinished, (unfinished > 0.0).then_some(lasting))
         };
         monitor.check()?;
 

@@ -7,7 +7,7 @@ use super::label::Label;
 use crate::support::{Result, invalid};
 
 /// The numbers of a continuous observation.
-pub type Point = SmallVec<[f64; 8]>;
+pub type Point = SmallVec<f64, 8>;
 
 /// A state, or a point among continuous observations.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,7 +104,7 @@ impl Observation {
 
     /// The observation as finite numbers.
     pub fn point(&self) -> Result<Point> {
-        self.numbers(&mut Point::new()).map(Point::from_slice)
+        self.numbers(&mut Point::new()).map(Point::from)
     }
 
     /// As [`point`](Self::point), copying into `flattened` only if it has to.

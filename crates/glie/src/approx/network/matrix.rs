@@ -38,8 +38,8 @@ impl Row {
 
     #[inline(always)]
     pub fn scale(&mut self, factor: f32) {
-        for unit in 0..WIDTH {
-            self.0[unit] *= factor;
+        for number in &mut self.0 {
+            *number *= factor;
         }
     }
 }

@@ -65,7 +65,7 @@ macro_rules! dispatch {
                 match agents.peek().expect("there is at least one agent") {
                     $(Self::$variant(_) => {
                         let own = |agent: &'a mut Self| if let Self::$variant(own) = agent { Some(&mut **own) } else { None };
-                        work.apply(&mut agents.filter_map(own).collect::<smallvec::SmallVec<[_; 8]>>())
+                        work.apply(&mut agents.filter_map(own).collect::<smallvec::SmallVec<_, 8>>())
                     })*
                 }
             }

@@ -72,7 +72,7 @@ impl Agent for PrioritizedSweeping {
             let before = self.q.max(Some(state));
             self.q.add(state, action, self.model.bellman_error(&self.q, state, action));
             if self.q.max(Some(state)) != before {
-                let predecessors: smallvec::SmallVec<[_; 16]> = self.model.predecessors(state).collect();
+                let predecessors: smallvec::SmallVec<_, 16> = self.model.predecessors(state).collect();
                 predecessors.into_iter().for_each(|(state, action)| self.enqueue(state, action));
             }
         }

@@ -27,7 +27,7 @@ impl Successor {
 
 #[derive(Clone, Debug)]
 pub(crate) struct TransitionCounts {
-    pub outcomes: Vec<SmallVec<[Successor; 1]>>,
+    pub outcomes: Vec<SmallVec<Successor, 1>>,
     /// The `(state, action)` of each pair known to lead to each state.
     pub predecessors: Vec<Vec<(u32, u32)>>,
     pub lowest_reward: f64,

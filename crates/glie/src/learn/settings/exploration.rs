@@ -45,7 +45,7 @@ impl Explorer {
     #[cold]
     #[inline(never)]
     fn choose_by_weight(&self, choices: impl ActionValues, bits: u64) -> usize {
-        let weights: smallvec::SmallVec<[f64; 16]> = (0..choices.len()).map(self.weight(choices)).collect();
+        let weights: smallvec::SmallVec<f64, 16> = (0..choices.len()).map(self.weight(choices)).collect();
         let mut left = weights.iter().sum::<f64>() * ((bits >> 11) as f64 / (1u64 << 53) as f64);
         let drawn = weights.iter().position(|weight| {
             left -= weight;
