@@ -208,8 +208,7 @@ impl Describe for Solution {
 
     fn settings(&self) -> Named {
         let mut settings = Solution::settings(self).to_named();
-        settings["discount"] =
-            (self.criterion() != Criterion::Average).then(|| self.criterion().discount()).into();
+        settings["discount"] = (self.criterion() != Criterion::Average).then(|| self.criterion().discount()).into();
         settings.extend(self.model().property().map(|property| ("property".into(), property.text.clone().into())));
         settings.entry("final_values").and_modify(|values| *values = "given".into());
         settings

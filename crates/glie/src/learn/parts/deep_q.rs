@@ -1,7 +1,7 @@
 //! What every agent with a network is made of: the network, a target network, and a replay memory.
 
-use super::replay::{Replay, Stream};
-use crate::approx::{Activations, Adam, Batch, Inputs, Perceptron, best_among};
+use super::memory::{Memory, Moment};
+use crate::approx::{Activations, Adam, Batch, Perceptron, best_among};
 use crate::support::{Rng, saved_forms};
 
 /// How an agent trains a network.
@@ -16,16 +16,6 @@ pub(crate) struct DeepRule {
     pub period: u64,
     pub learn: fn(&mut DeepQ, &Memory, &mut Rng),
 }
-
-/// What has been seen, and how a network reads it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Memory {
-    pub inputs: Inputs,
-    pub replay: Replay,
-}
-
-/// A stream of the memory, and a place in it.
-pub(crate) type Moment<'a> = (&'a Stream, usize);
 
 /// What Q should be for the action that was taken at a moment.
 #[derive(Clone, Copy)]
@@ -50,7 +40,6 @@ pub(crate) struct DeepQ {
 }
 
 saved_forms! {
-    Memory { inputs: Inputs, replay: Replay }
     DeepQ {
         online: Adam, target: Perceptron, discount: f64, alpha: f64, steps: u64, largest_target: f64;
         room
@@ -76,17 +65,15 @@ impl Values<'_> {
     }
 }
 
-impl Memory {
-    fn gather<'a>(&self, moments: impl Iterator<Item = Moment<'a>>, batch: &mut Batch) {
-        batch.clear();
-        moments.for_each(|(stream, at)| batch.push_row(self.inputs.scaled(stream.readings(at))));
-    }
-}
-
 impl DeepQ {
     pub fn new(network: Perceptron, discount: f64) -> Self {
         let (online, room) = (Adam::new(network.clone()), Default::default());
         Self { online, target: network, discount, alpha: 0.0, steps: 0, largest_target: 0.0, room }
+    }
+
+    /// Both networks, for a change to their inputs.
+    pub fn networks(&mut self) -> [&mut Perceptron; 2] {
+        [&mut self.online.network, &mut self.target]
     }
 
     /// The values at each moment, by the target network or else the online one.

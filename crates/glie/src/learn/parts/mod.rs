@@ -3,6 +3,7 @@
 mod agent;
 mod counts;
 mod deep_q;
+mod memory;
 mod one_step;
 mod replay;
 mod shrinkage;
@@ -13,7 +14,8 @@ mod transition;
 
 pub(crate) use self::agent::{About, Agent, EpisodeMemory, ModelUse, holds_q};
 pub(crate) use self::counts::{Successor, TransitionCounts};
-pub(crate) use self::deep_q::{DeepQ, DeepRule, Example, Memory, Moment};
+pub(crate) use self::deep_q::{DeepQ, DeepRule, Example};
+pub(crate) use self::memory::{Memory, Moment};
 pub(crate) use self::one_step::OneStep;
 pub(crate) use self::replay::{Move, Stream};
 pub(crate) use self::tabular_q::{Metrics, TabularQ};

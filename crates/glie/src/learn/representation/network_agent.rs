@@ -5,21 +5,19 @@ use rand::RngExt;
 
 use super::divergence::ensure_bounded;
 use super::selection::{Play, Player, Selection};
-use crate::approx::{Network, Perceptron, Reading, ValueSlice, best_among, usual_size};
+use crate::approx::{Network, Reading, ValueSlice, best_among};
 use crate::env::{Episode, Percept, Step};
 use crate::learn::agent_list::AgentKind;
 use crate::learn::interaction::Actor;
 use crate::learn::parts::{DeepQ, DeepRule, Memory, Metrics, Move, Stream};
 use crate::learn::settings::{Explorer, Rate, Resolved};
 use crate::space::Label;
-use crate::support::{Extent, Result, Rng, limits, saved_forms};
+use crate::support::{Extent, Result, Rng, saved_forms};
 
-const MOST_ACTIONS: usize = 10_000;
 /// Learning begins after this many random steps, or a quarter of the budget if that is less.
 const FIRST_STEPS: u64 = 256;
 /// The inputs are measured again each time that the steps have grown by half, until this share of the run is over.
 const INPUTS_SETTLE: f64 = 0.3;
-const MEASURED_MOMENTS: usize = 2000;
 /// A network that takes over a memory learns up to this many times as often, until it has caught up.
 const CATCHING_UP: u64 = 4;
 
@@ -134,10 +132,7 @@ impl NetworkAgent {
         self.memory.inputs.admit(&percept.observation, &mut self.readings)?;
         let allowed = percept.allowed.as_deref().filter(|allowed| allowed.len() < self.action_count);
         self.memory.replay.streams[self.lane].push(&self.readings, allowed);
-        if let Some(q) = &mut self.q {
-            q.online.network.widen(self.memory.inputs.len());
-            q.target.widen(self.memory.inputs.len());
-        }
+        self.q.iter_mut().flat_map(DeepQ::networks).for_each(|network| network.widen(self.memory.inputs.len()));
         Ok(())
     }
 
@@ -173,30 +168,12 @@ impl NetworkAgent {
 
     /// Measures the inputs on the memory, and makes the network if there is none.
     fn measure_inputs(&mut self, rng: &mut Rng) -> Result<()> {
-        let Memory { inputs, replay } = &mut self.memory;
-        // An odd stride, so as not to fall in step with episodes.
-        let stride = (replay.len() / MEASURED_MOMENTS) | 1;
-        let measured = inputs.measured(replay.readings().step_by(stride));
-        let moved = inputs.moved(&measured);
-        if !moved.is_empty() {
-            replay.rewrite(|readings| inputs.reread(&moved, readings));
+        let moved = self.memory.measure();
+        for network in self.q.iter_mut().flat_map(DeepQ::networks) {
+            moved.iter().for_each(|&(input, by)| network.shift_input(input as usize, by));
         }
-        for (input, by) in inputs.scaled(&moved) {
-            if let Some(q) = &mut self.q {
-                q.online.network.shift_input(input as usize, by);
-                q.target.shift_input(input as usize, by);
-            }
-        }
-        *inputs = measured;
         if self.q.is_none() {
-            limits::ensure_at_most(self.action_count as f64, MOST_ACTIONS, "actions with a network")?;
-            limits::ensure_fits(4096.0 * inputs.len() as f64, "a network with so many inputs", "make them fewer")?;
-            let length =
-                |readings: &[Reading]| inputs.scaled(readings).map(|(_, x)| f64::from(x * x)).sum::<f64>().sqrt();
-            let lengths = replay.readings().step_by(stride).map(length).map(|length| length.max(1e-9)).collect();
-            let (length, value) = (usual_size(lengths) as f32, replay.first_value(self.discount));
-            self.q =
-                Some(DeepQ::new(Perceptron::new(inputs.len(), length, value, self.action_count, rng), self.discount));
+            self.q = Some(DeepQ::new(self.memory.new_network(self.action_count, self.discount, rng)?, self.discount));
         }
         self.measured_at = self.steps + self.steps.div_ceil(2);
         Ok(())
