@@ -111,22 +111,10 @@ def plain_q_learning():
         row(name, f"{np.median(steps_to_mark(model, mark, budget, 'q-learning')[0]):,.0f}", f"{peer:,.0f}")
 
 
-def control():
-    heading(
-        "Gymnasium's control tasks with no settings, 10 seeds", "environment", "steps", "median return", "worst seed"
-    )
-    for name, steps in (("CartPole-v1", 200_000), ("MountainCar-v0", 200_000), ("Acrobot-v1", 500_000)):
-        returns = glie.compare(
-            lambda n=name: gymnasium.make(n), agents=["auto"], discount=0.99, steps=steps, seeds=10
-        ).trials["episode_return"]
-        row(name, f"{steps:,}", np.median(returns), returns.min())
-
-
 def main():
     auto("Steps for auto to reach the mark", TASKS)
     auto("The same on other tasks", UNSEEN)
     plain_q_learning()
-    control()
 
 
 if __name__ == "__main__":

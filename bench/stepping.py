@@ -61,7 +61,7 @@ def tiles(steps=1_000_000):
     heading("Tile-coded SARSA(λ) on CartPole", "numba, ns a step", "glie, ns", "ratio")
     loops.tiled_cart_pole(10, 0)
     peer, length = best_time(lambda: loops.tiled_cart_pole(steps, 0))
-    own, run = best_time(lambda: glie.learn("cart-pole", steps=steps))
+    own, run = best_time(lambda: glie.learn("cart-pole", steps=steps, agent="sarsa-lambda"))
     assert min(length, run.curve["episode_length"][-1]) > 200
     row(1e9 * peer / steps, 1e9 * own / steps, peer / own)
 
