@@ -167,7 +167,9 @@ def test_a_vector_environment_shows_only_true_transitions(mode, copies_arrays):
     """Taxi is deterministic and has masks, and short episodes make many resets."""
     makers = [lambda limit=limit: gymnasium.make("Taxi-v4", max_episode_steps=limit) for limit in (7, 12, 40)]
     env = SyncVectorEnv(makers, copies_arrays, autoreset_mode=mode)
-    run = glie.learn(env if copies_arrays else gymnasium.wrappers.vector.DictInfoToList(env), 0.9, steps=3001, agent="model-based")
+    run = glie.learn(
+        env if copies_arrays else gymnasium.wrappers.vector.DictInfoToList(env), 0.9, steps=3001, agent="model-based"
+    )
     table, truth = run.model.table, gymnasium.make("Taxi-v4").unwrapped
     assert run.steps == run.visits.sum() == 3001 and run.episodes > 200
     for state, action, following, reward in zip(

@@ -96,7 +96,8 @@ impl<'a> View<'a> {
         let mut uses = vec![0usize; actions.len()];
         chosen.for_each(|action| uses[action] += 1);
         let mut used: Vec<_> = (0..actions.len()).filter(|&action| uses[action] > 0 || actions.len() <= 4).collect();
-        let amounts: Option<Vec<_>> = actions.iter().map(|action| action.number()).collect();
+        let amount = |action: glie::Label| if let [only] = action.parts() { only.number() } else { None };
+        let amounts: Option<Vec<_>> = actions.iter().map(amount).collect();
         if let Some(amounts) = amounts.filter(|_| actions.len() > MOST_KINDS) {
             return (Scale::Amount("action".into()), amounts);
         }
