@@ -25,6 +25,21 @@ LOOPS = {
 }
 
 
+# The defaults of format 1, which its runs keep.
+RATES = {"alpha": "harmonic:30", "epsilon": "harmonic:600"}
+
+
+def as_then(settings):
+    agent, rates = settings.get("agent", "auto"), dict(RATES)
+    if agent in ("auto", "model-based") or "tilings" in settings:
+        return settings
+    if agent == "prioritized-sweeping":
+        del rates["alpha"]
+    if "temperature" in settings or "exploration" in settings:
+        del rates["epsilon"]
+    return {**rates, **settings}
+
+
 def go_on(agent, is_continuous, until):
     """A world that depends only on the step's number and the action."""
 
@@ -39,7 +54,7 @@ def go_on(agent, is_continuous, until):
 
 def own_loop(name, until):
     settings, is_continuous, _ = LOOPS[name]
-    return go_on(glie.Agent(3, 0.9, seed=1, **settings), is_continuous, until)
+    return go_on(glie.Agent(3, 0.9, seed=1, **as_then(settings)), is_continuous, until)
 
 
 def run(agent, steps, **more):
@@ -61,12 +76,23 @@ def kept():
     return pickle.loads(gzip.decompress((SAMPLES / "work-1.pickle.gz").read_bytes()))
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", AGENTS[1:])
 def test_a_run_on_a_model_goes_on(kept, agent):
-    assert np.array_equal(run(agent, 900, resume=kept["runs"][agent]).q, run(agent, 900).q)
+    straight = run(steps=900, **as_then({"agent": agent}))
+    assert np.array_equal(run(agent, 900, resume=kept["runs"][agent]).q, straight.q)
 
 
-@pytest.mark.parametrize("name", LOOPS)
+def test_the_default_agent_goes_on_with_all_that_it_counted(kept):
+    """It now explores in another way, so its further steps differ from what they would have been."""
+    old = kept["runs"]["auto"]
+    same, later = run("auto", old.steps, resume=old), run("auto", 8000, resume=old)
+    assert np.allclose(same.q, old.q, atol=1e-5) and np.array_equal(same.visits, old.visits)
+    assert (later.visits >= old.visits).all() and later.visits.sum() == 8000 and later.share_of_optimal > 0.9
+    loop = go_on(pickle.loads(pickle.dumps(kept["loops"]["auto"])), False, 600).result()
+    assert loop.visits.sum() == 600 and (loop.visits >= kept["loops"]["auto"].result().visits).all()
+
+
+@pytest.mark.parametrize("name", list(LOOPS)[1:])
 def test_an_agent_in_its_own_loop_goes_on(kept, name):
     is_continuous = LOOPS[name][1]
     again = pickle.loads(pickle.dumps(kept["loops"][name]))

@@ -63,7 +63,7 @@ def compare(
         with problem.seeded(0) as environment:
             _spaces.adapt(environment, design.episode_limit())
             name = _toy_text.name_of(environment)
-        if settings.get("discount") is None:
+        if settings.get("discount") is None and not settings.get("average"):
             raise _glie.InputError(
                 "the discount is part of the problem and is never guessed; give a discount, such as 0.99"
             )

@@ -253,7 +253,9 @@ class Run(WithPolicy):
     seconds = Field[float]("The time spent learning.")
     interrupted = Field[bool]("Whether it stopped before its budget was spent.")
     agent = Field[str]("The agent.")
-    discount = Field[float]("The discount that applied.")
+    discount = Field[float | None]("The discount that applied; None with `average`.")
+    average = Field[bool]("Whether it sought the average reward per step. Its values are then gains.")
+    changes = Field[int]("How many times the agent saw that the world had changed.")
     seed = Field[int]("The seed.")
     states = Part[list[Any]](
         "The states, in the order of every array. In a large or unlisted space, they are those that were met."

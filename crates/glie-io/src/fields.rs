@@ -136,6 +136,8 @@ fields!(Run, |run|
     episodes: run.episodes,
     seconds: run.seconds,
     interrupted: run.interrupted,
+    changes: run.changes.len() as u64,
+    average: run.settings.average,
     recent_return: run.recent_return().map(|recent| recent.0),
     agent: run.settings.agent.to_string(),
     representation: run.representation().to_string(),

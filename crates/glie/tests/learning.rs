@@ -46,7 +46,9 @@ fn q_learning_approaches_q_star_under_its_defaults() {
 #[test]
 fn every_agent_finds_a_good_policy_with_every_way_of_exploring() {
     let grid = model("grid-4x3").unwrap();
-    for agent in AgentKind::ALL.iter().filter(|agent| ![AgentKind::Auto, AgentKind::Dqn].contains(agent)) {
+    // These take no such settings, seek another criterion, or keep a bonus in their values.
+    let others = [AgentKind::Auto, AgentKind::Dqn, AgentKind::DifferentialQ, AgentKind::DynaQPlus];
+    for agent in AgentKind::ALL.iter().filter(|agent| !others.contains(agent)) {
         for (name, value) in [
             ("exploration", json!(null)),
             ("temperature", json!(0.1)),

@@ -139,7 +139,10 @@ impl VectorEnvironment for Walks {
 
 #[test]
 fn every_agent_keeps_the_episodes_of_a_vector_environment_apart() {
-    for &agent in AgentKind::ALL {
+    // The values of these two are not the discounted ones.
+    for &agent in
+        AgentKind::ALL.iter().filter(|agent| ![AgentKind::DifferentialQ, AgentKind::DynaQPlus].contains(agent))
+    {
         let explores = ![AgentKind::Auto, AgentKind::ModelBased].contains(&agent);
         let named = json!({"agent": agent, "discount": 0.5, "steps": 10_001, "epsilon": explores.then_some("linear:0.5:0"), "rollouts": 3});
         let run = learn_from(&mut Vectorised::new(Walks(Vec::new())), &settings(named)).unwrap();

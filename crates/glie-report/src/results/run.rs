@@ -2,7 +2,7 @@
 
 use glie::learn::{CurvePoint, Rollouts, Score};
 use glie::settings::Named;
-use glie::text::{counted, digits, number, percent};
+use glie::text::{count, counted, digits, number, percent};
 use glie::{Run, Settings};
 
 use super::words::{as_precise, interval, value_name, with_interval, worth};
@@ -21,12 +21,13 @@ fn view(run: &Run) -> View<'_> {
     }
 }
 
-fn scored(score: &Score, is_cost: bool) -> String {
+fn scored(score: &Score, is_cost: bool, is_average: bool) -> String {
     let (value, share) = (worth(is_cost, &number(score.learned.value)), score.share_of(score.learned.value));
     let (gap, optimum) = (digits(score.gap(), 3), number(score.optimal_value));
-    let standing = format!("The learned policy {value} from the start, {gap} from the optimum of {optimum}");
+    let span = if is_average { "a step" } else { "from the start" };
+    let standing = format!("The learned policy {value} {span}, {gap} from the optimum of {optimum}");
     match share {
-        1.0 => format!("The learned policy {value} from the start, which is the optimum."),
+        1.0 => format!("The learned policy {value} {span}, which is the optimum."),
         _ if score.learned.value.is_infinite() => {
             format!("The learned policy may never end, so it {value}; the optimum is {optimum}.")
         }
@@ -42,12 +43,18 @@ fn returned(tried: &Rollouts, subject: &str) -> String {
     format!("In {episodes}, {subject} {verb} {mean} on average (95% interval {ends}).")
 }
 
-fn add_rollouts(tried: &Rollouts, summary: &mut Summary) {
+fn add_rollouts(tried: &Rollouts, is_average: bool, summary: &mut Summary) {
     let share = percent(tried.uncovered);
     let note = format!("In {share} of the steps, the policy had no action, so one was drawn at random.");
     summary.note(tried.uncovered > 0.0, note);
     summary.fact(
-        if tried.is_cost { "Discounted cost" } else { "Discounted return" },
+        if is_average {
+            "Average per step"
+        } else if tried.is_cost {
+            "Discounted cost"
+        } else {
+            "Discounted return"
+        },
         with_interval(tried.value, tried.interval),
     );
     let length = digits(tried.episode_length, 4);
@@ -72,7 +79,7 @@ impl Describe for Rollouts {
     fn summary_of(&self, _: usize) -> Summary {
         let mut summary =
             Summary::new(format!("Rollouts with discount {}", self.discount), returned(self, "the policy"));
-        add_rollouts(self, &mut summary);
+        add_rollouts(self, false, &mut summary);
         summary
     }
 
@@ -84,14 +91,20 @@ impl Describe for Rollouts {
 impl Describe for Run {
     fn summary_of(&self, rows: usize) -> Summary {
         let headline = match (&self.score, &self.rollouts) {
-            (Some(score), _) => scored(score, self.is_cost()),
+            (Some(score), _) => scored(score, self.is_cost(), self.settings.average),
             (None, Some(tried)) => returned(tried, "the learned policy"),
             (None, None) => "The learned policy has not been tested; ask for rollouts to find what it is worth.".into(),
         };
-        let (name, discount) = (self.name.as_deref().unwrap_or("The problem"), self.settings.discount.unwrap_or(1.0));
-        let title = format!("{name}, learned by {} with discount {discount}", self.settings.agent);
+        let name = self.name.as_deref().unwrap_or("The problem");
+        let criterion =
+            self.settings.discount.map_or("for the average per step".into(), |own| format!("with discount {own}"));
+        let title = format!("{name}, learned by {} {criterion}", self.settings.agent);
         let mut summary = Summary::new(title, headline);
         summary.note(self.interrupted, "It was interrupted before its budget was spent.");
+        if let Some(&last) = self.changes.last() {
+            let (times, step) = (counted(self.changes.len() as u64, "change"), count(last as f64));
+            summary.notes.push(format!("It saw {times} in the world, the last at step {step}, and explored again."));
+        }
         summary.notes.extend(without_signal(self));
         summary.notes.extend_from_slice(&self.notes);
         let (steps, episodes) = (counted(self.steps, "step"), counted(self.episodes, "episode"));
@@ -106,7 +119,7 @@ impl Describe for Run {
             summary.fact("Random policy", number(score.random_value));
             summary.fact("Regret", format!("{} in all, against acting optimally", digits(score.learned.regret, 4)));
         }
-        self.rollouts.iter().for_each(|tried| add_rollouts(tried, &mut summary));
+        self.rollouts.iter().for_each(|tried| add_rollouts(tried, self.settings.average, &mut summary));
         if !self.claimed_value.is_nan() {
             summary.fact("The agent's estimate", digits(self.claimed_value, 4));
         }

@@ -193,7 +193,7 @@ impl Describe for Study {
             let own = self.design.arms[standing.arm].settings.to_named();
             let own = own
                 .iter()
-                .filter(|(name, value)| !value.is_null() && *name != "seed")
+                .filter(|(name, value)| !value.is_null() && **value != false && *name != "seed")
                 .map(|(name, value)| format!("{name}={}", glie::settings::as_typed(value)));
             settings.insert(format!("agent {}", agent(self, standing)), own.collect::<Vec<_>>().join(", ").into());
         }

@@ -156,7 +156,7 @@ impl Table {
         self.entry(state, action).count()
     }
 
-    #[inline(always)]
+    #[cfg(test)]
     pub fn set(&mut self, state: State, action: usize, q: f64) {
         self.entry(state, action).set(|_| q);
     }

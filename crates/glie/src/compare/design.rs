@@ -65,7 +65,7 @@ pub struct Design {
 }
 
 /// The settings that values are only comparable under if all agents share them.
-const SHARED: [&str; 3] = ["discount", "seed", "start"];
+const SHARED: [&str; 4] = ["discount", "average", "seed", "start"];
 
 impl Design {
     /// A study of named agents, which must agree in their discount, first seed and start.

@@ -99,6 +99,9 @@ impl Design {
     pub fn run_on(&self, model: &Model, tasks: &[Task], done: &mut Done, monitor: &mut Monitor) -> Result<()> {
         let resolved = self.arms.iter().map(|arm| resolve_for(model, &arm.settings)).collect::<Result<Vec<_>>>()?;
         let Some(first) = resolved.first() else { invalid!("a study needs at least one agent") };
+        if resolved.iter().any(|other| other.given.average != first.given.average) {
+            invalid!("differential-q seeks the average per step; give average for the whole study");
+        }
         let simulated = SimulatedModel::new(model, first, monitor)?;
         let lanes = tasks.len().div_ceil(threads::count()).clamp(1, simulated.lanes());
         let uses_network = |tasks: &[Task]| self.arms[tasks[0].arm].settings.uses_network();

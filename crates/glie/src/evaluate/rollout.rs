@@ -70,6 +70,14 @@ pub struct Rollouts {
     pub is_cost: bool,
 }
 
+impl Rollouts {
+    /// With the mean reward of a step as its value. The interval takes the episodes' mean length as known.
+    pub(crate) fn per_step(self) -> Self {
+        let ((low, high), length) = (self.return_interval, self.episode_length);
+        Self { value: self.episode_return / length, interval: (low / length, high / length), ..self }
+    }
+}
+
 /// Tries `policy` in `environment`. Where it has no entry, or one that is not allowed, it acts uniformly at random.
 pub fn rollouts(
     environment: &mut (impl Environment + ?Sized),

@@ -27,6 +27,10 @@ macro_rules! with_agents {
             MonteCarlo = "monte-carlo" => monte_carlo::MonteCarlo,
             /// Q-learning that also replays from a learned model
             DynaQ = "dyna-q" => dyna_q::DynaQ,
+            /// Dyna-Q with a bonus for what has long gone untried, for a world that changes
+            DynaQPlus = "dyna-q-plus" => dyna_q_plus::DynaQPlus,
+            /// Q-learning for the average reward per step
+            DifferentialQ = "differential-q" => differential_q::DifferentialQ,
             /// Plans backward from the largest Bellman errors
             PrioritizedSweeping = "prioritized-sweeping" => prioritized_sweeping::PrioritizedSweeping,
             ;

@@ -15,7 +15,7 @@ use crate::support::{Error, Monitor, Result};
 
 impl<O> Trainer<O> {
     fn run(&self, metrics: Metrics, learned: Learned, score: Option<Score>) -> Run {
-        let Learned { mut pairs, policy, model, claimed_value, is_cost } = learned;
+        let Learned { mut pairs, policy, model, claimed_value, changes, is_cost } = learned;
         pairs.items.iter_mut().for_each(|pair| pair.q = signed(is_cost, pair.q));
         Run {
             name: None,
@@ -31,6 +31,7 @@ impl<O> Trainer<O> {
             problem: None,
             checkpoint: None,
             claimed_value,
+            changes,
             score,
             policy,
             model,
@@ -82,9 +83,17 @@ impl Learner {
         if states.as_ref() == Some(learned.policy.states()) && learned.policy.is_plain_table() {
             learned.policy = learned.policy.completed();
         }
+        let mut notes = self.agent.notes();
+        if self.settings().average && (is_network || learned.policy.function().is_some()) {
+            let discount = self.trainer.settings.function_discount();
+            notes.push(format!(
+                "Its values are a function, so it sought the average by way of a discount of {discount}."
+            ));
+            learned.claimed_value *= 1.0 - discount;
+        }
         let run = self.trainer.run(self.agent.metrics(), learned, score(&self.agent, scorer)?);
         let problem = scorer.map(|scorer| scorer.model().clone());
-        Ok(Run { name: name.clone(), problem, is_network, notes: self.agent.notes(), ..run })
+        Ok(Run { name: name.clone(), problem, is_network, notes, ..run })
     }
 
     /// What has been learned, with the agent kept in it so that the run can go on.
@@ -97,13 +106,13 @@ impl Learner {
     pub fn finish(self, environment: &mut (impl Environment + ?Sized), monitor: &mut Monitor) -> Result<Run> {
         let mut run = self.scored(self.scorer(environment, &mut Monitor::default()).as_ref())?;
         run.checkpoint = Some(self.into());
-        let LearnSettings { discount, seed, episode_limit, rollouts, .. } = run.settings;
+        let LearnSettings { discount, average, seed, episode_limit, rollouts, .. } = run.settings;
         if let Some(episodes) = rollouts.filter(|&episodes| episodes > 0 && !run.interrupted) {
             // Another stream than the one that was learned on.
-            let settings = RolloutSettings { discount, episodes, seed: !seed, episode_limit };
+            let settings = RolloutSettings { discount: discount.or(Some(1.0)), episodes, seed: !seed, episode_limit };
             match monitor.rollouts(environment, &run.policy, &settings) {
                 Err(Error::Interrupted) => run.interrupted = true,
-                tried => run.rollouts = Some(tried?),
+                tried => run.rollouts = Some(tried.map(|tried| if average { tried.per_step() } else { tried })?),
             }
         }
         Ok(run)

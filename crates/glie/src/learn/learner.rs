@@ -121,7 +121,7 @@ impl Learner {
         let model = environment.model().filter(|_| !settings.cuts_observations())?;
         let model = Some(model).filter(|model| model.actions().len() == self.actions.len())?;
         // A model that has no finite values still lets the agent learn.
-        Scorer::new(&model, self.trainer.settings.discount, monitor).ok()
+        Scorer::new(&model, settings, monitor).ok()
     }
 
     /// Drives `environment` until the budget is spent or the monitor stops it. After an error, what was learned so far

@@ -49,14 +49,15 @@ pub(crate) fn resolve_for(model: &Model, settings: &LearnSettings) -> Result<Res
     if settings.rollouts.is_some() {
         invalid!("a policy learned on a model is scored exactly, so it needs no rollouts; leave them out");
     }
-    let limit = usual_episode_limit(settings.discount.or(model.discount()), model.states().len());
+    let limit =
+        usual_episode_limit(settings.discount.or(model.discount()).filter(|_| !settings.average), model.states().len());
     settings.resolve(model.discount(), model.episode_limit().or(Some(limit)), true)
 }
 
 impl SimulatedModel {
     pub fn new(model: &Model, settings: &Resolved, monitor: &mut Monitor) -> Result<Self> {
         let model = settings.given.start.iter().try_fold(model.listed(monitor)?, Model::with_start_state)?;
-        let (simulator, scorer) = (Simulator::new(&model)?, Scorer::new(&model, settings.discount, monitor)?);
+        let (simulator, scorer) = (Simulator::new(&model)?, Scorer::new(&model, &settings.given, monitor)?);
         Ok(Self { fingerprint: model.fingerprint(), model, simulator, scorer })
     }
 

@@ -9,7 +9,8 @@ use crate::policy::Policy;
 use crate::space::{Label, Labels};
 use crate::support::{Jagged, NONE, Result, limits};
 
-/// What an agent learned, and how that went. Values are costs in a model of costs.
+/// What an agent learned, and how that went. Values are costs in a model of costs. Under the average criterion, a
+/// policy's value is its gain.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Run {
@@ -45,6 +46,8 @@ pub struct Run {
     pub checkpoint: Option<Checkpoint>,
     /// What a summary should say of how the problem was made.
     pub notes: Vec<String>,
+    /// The steps at which the agent saw that the world had changed.
+    pub changes: Vec<u64>,
     pub(super) pairs: Jagged<PairEstimate>,
     pub(super) is_cost: bool,
     pub(super) is_network: bool,

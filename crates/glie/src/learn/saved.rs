@@ -34,6 +34,7 @@ saved_forms! {
         score: Option<Score>, rollouts: Option<Rollouts>, problem: Option<Model>, model: Option<Model>,
         checkpoint: Option<Checkpoint>, pairs: Jagged<PairEstimate>, is_cost: bool, #[serde(default)] notes: Vec<String>,
         #[serde(default)] is_network: bool, #[serde(default)] only_reward: Option<f64>,
+        #[serde(default)] changes: Vec<u64>,
     }
     ModelRun { trainer as "session": Trainer<State>, agent: AnyAgent, fingerprint: u64 }
     Learner {
@@ -59,7 +60,7 @@ saved_forms! {
     Metrics { alpha: f64, epsilon: f64, change: f64 }
     TabularQ {
         table: Table, discount: f64, explorer as "chooser": Explorer, alpha: Rate, metrics as "gauges": Metrics,
-        init: Init, best_reward as "hoped_reward": f64, horizon as "hoped_steps": f64,
+        init: Init, best_reward as "hoped_reward": f64, horizon as "hoped_steps": f64, #[serde(default)] is_average: bool,
     }
     TransitionCounts {
         outcomes: Vec<SmallVec<Successor, 1>>, predecessors: Vec<Vec<(u32, u32)>>, lowest_reward: f64, has_ended: bool

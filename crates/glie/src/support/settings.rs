@@ -117,7 +117,7 @@ macro_rules! choices {
             type Err = String;
 
             fn from_str(typed: &str) -> std::result::Result<Self, String> {
-                match typed.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
+                match typed.trim().to_lowercase().replace(['_', ' '], "-").replace('+', "-plus").as_str() {
                     $($name => Ok(Self::$variant),)*
                     _ => Err($crate::support::error::unknown_name($kind, typed, &[$($name),*])),
                 }

@@ -1,9 +1,11 @@
 //! One file for each agent or update rule. `../agent_list.rs` gives them their names.
 
 mod auto;
+mod differential_q;
 mod double_q;
 mod dqn;
 mod dyna_q;
+mod dyna_q_plus;
 mod expected_sarsa;
 mod fitted_q;
 mod model_based;
@@ -97,7 +99,7 @@ impl LearnSettings {
         episode_limit: Option<u64>,
         is_driven: bool,
     ) -> Result<Resolved> {
-        for (name, _) in self.to_named().iter().filter(|(_, value)| !value.is_null()) {
+        for (name, _) in self.to_named().iter().filter(|(_, value)| !value.is_null() && **value != false) {
             let takers = AgentKind::ALL.iter().filter(|agent| agent.about().takes(name));
             let takers: Vec<_> = takers.map(AgentKind::to_string).collect();
             if !takers.is_empty() && !self.agent.about().takes(name) {
@@ -132,6 +134,9 @@ impl LearnSettings {
         if let Some((source, implied)) = self.implied_representation().filter(|implied| implied.1 != given) {
             invalid!("{source} means the representation {implied}, not {given}; leave one of them out");
         }
+        if self.average && agent == AgentKind::QLearning && kind == RepresentationKind::Tiles {
+            invalid!("differential Q-learning needs a table or bins; for tiles, choose the agent auto");
+        }
         let serves = |agent: &&AgentKind| match kind {
             RepresentationKind::Tiles => agent.about().rule.is_some(),
             RepresentationKind::Network => agent.about().deep.is_some(),
@@ -147,11 +152,6 @@ impl LearnSettings {
             invalid!("ucb counts visits to states, and a network has none; explore in another way");
         }
         Ok(())
-    }
-
-    /// Whether observations are cut into bins or tiles, so that they are no longer the states of a model.
-    pub(crate) fn cuts_observations(&self) -> bool {
-        matches!(self.fixed_representation(), Some(RepresentationKind::Bins | RepresentationKind::Tiles))
     }
 
     pub(crate) fn uses_network(&self) -> bool {

@@ -8,6 +8,9 @@ use super::prelude::*;
 pub(crate) struct QLearning;
 
 impl Target for QLearning {
+    /// With `average`, it is differential Q-learning.
+    const SETTINGS: &[&str] = &["init", "alpha", "exploration", "average"];
+
     #[inline(always)]
     fn target(step: Backup<impl ActionValues>) -> f64 {
         step.reward + step.discount * step.next.max()

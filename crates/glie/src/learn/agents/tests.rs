@@ -156,3 +156,23 @@ fn ucb_tries_everything_and_then_weighs_its_bonus_against_value() {
     // With 1 and 4 tries, the bonuses differ by c √(ln 6) / 2, which makes up the 4 at c = 5.98.
     assert_eq!([choice(0.0, [0, 4]), choice(5.9, [1, 4]), choice(6.1, [1, 4])], [0, 1, 0]);
 }
+
+#[test]
+fn dyna_q_plus_plans_with_the_last_outcome_and_a_bonus_for_the_untried() {
+    let settings = LearnSettings { planning_steps: Some(200), bonus: Some(1.0), ..LearnSettings::default() };
+    let mut case = Case::new(AgentKind::DynaQPlus, settings);
+    [8.0, 8.0, 8.0, 2.0].into_iter().for_each(|reward| _ = case.step(0, 0, reward, None));
+    // The other action is taken to stay, for κ√4 a step, which is then the better one.
+    assert!((case.q(0, 0) - 2.0).abs() < 1e-6 && (case.q(0, 1) - 2.0 / (1.0 - 0.5)).abs() < 1e-6);
+}
+
+#[test]
+fn differential_q_measures_rewards_from_its_average() {
+    let settings =
+        LearnSettings { agent: AgentKind::DifferentialQ, alpha: Some(0.5.into()), ..LearnSettings::default() };
+    let mut case = Case(AnyAgent::new(&settings.resolve(None, None, true).unwrap()), Rng::seed_from_u64(0));
+    (0..3).for_each(|_| case.0.add_state(2, &mut case.1));
+    let mut case = case.primed();
+    assert_eq!((case.step(0, 0, 2.0, Some(1)), case.0.gain()), (0.5 * (2.0 + 8.0), Some(0.5)));
+    assert_eq!(case.step(0, 1, 2.5, Some(1)), 0.5 * (2.5 - 0.5 + 8.0));
+}

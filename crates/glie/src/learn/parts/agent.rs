@@ -92,6 +92,16 @@ pub(crate) trait Agent {
     fn counts(&self) -> Option<&TransitionCounts> {
         None
     }
+
+    /// Its estimate of the average reward per step, if it keeps one.
+    fn gain(&self) -> Option<f64> {
+        None
+    }
+
+    /// The steps at which it saw that the world had changed.
+    fn changes(&self) -> &[u64] {
+        &[]
+    }
 }
 
 /// The accessors of an agent that keeps its action values in a field `q`.

@@ -41,9 +41,10 @@ impl Default for TransitionCounts {
 }
 
 impl TransitionCounts {
-    /// Counts a transition, and says whether that outcome is new to its pair.
+    /// Counts a transition, and says whether that outcome is new to its pair, and what it adds to the sum of its rewards'
+    /// squared deviations.
     #[inline]
-    pub fn record(&mut self, table: &Table, Transition { state, action, reward, next }: Transition) -> bool {
+    pub fn record(&mut self, table: &Table, Transition { state, action, reward, next }: Transition) -> (bool, f64) {
         if self.predecessors.len() < table.states() {
             self.outcomes.resize_with(table.cells().len(), SmallVec::new);
             self.predecessors.resize_with(table.states(), Vec::new);
@@ -53,14 +54,21 @@ impl TransitionCounts {
         let (outcomes, code) = (&mut self.outcomes[table.pair(state, action)], next.map_or(NONE, |next| next as u32));
         if let Some(successor) = outcomes.iter_mut().find(|successor| successor.next == code) {
             successor.count += 1.0;
-            successor.reward += (reward - successor.reward) / successor.count;
-            return false;
+            let deviation = reward - successor.reward;
+            successor.reward += deviation / successor.count;
+            return (false, deviation * (reward - successor.reward));
         }
         outcomes.push(Successor { next: code, count: 1.0, reward });
         if let Some(next) = next {
             self.predecessors[next].push((state as u32, action as u32));
         }
-        true
+        (true, 0.0)
+    }
+
+    /// Multiplies a pair's counts by `share`. With 0, its outcomes are forgotten.
+    pub fn scale(&mut self, pair: usize, share: f64) {
+        self.outcomes[pair].iter_mut().for_each(|successor| successor.count *= share);
+        self.outcomes[pair].retain(|successor| successor.count > 0.0);
     }
 
     #[inline]
@@ -105,8 +113,10 @@ impl TransitionCounts {
         action_of: impl Fn(State, usize) -> u32,
         pooled: bool,
     ) -> Rows {
-        let frequencies =
-            |pair: usize| self.outcomes(pair).iter().map(move |successor| (successor.count, table.cells()[pair].tries));
+        let frequencies = |pair: usize| {
+            let tries: f64 = self.outcomes(pair).iter().map(|successor| successor.count).sum();
+            self.outcomes(pair).iter().map(move |successor| (successor.count, tries))
+        };
         let prior = pooled.then(|| Prior::fit((0..self.outcomes.len()).flat_map(frequencies)));
         let mut shrunk = foldhash::HashMap::default();
         let mut rows = Rows::default();
@@ -116,7 +126,9 @@ impl TransitionCounts {
                 let first = rows.state.len();
                 for (successor, (count, tries)) in self.outcomes(pair).iter().zip(frequencies(pair)) {
                     let weight = prior.as_ref().map_or(count, |prior| {
-                        *shrunk.entry((count as u64, tries as u64)).or_insert_with(|| prior.probability(count, tries))
+                        *shrunk
+                            .entry((count.to_bits(), tries.to_bits()))
+                            .or_insert_with(|| prior.probability(count, tries))
                     });
                     let next = successor.next().map_or(NONE, &place);
                     rows.push(place(state), action_of(state, action), next, weight, successor.reward);

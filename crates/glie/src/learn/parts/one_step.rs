@@ -19,7 +19,7 @@ pub(crate) struct OneStep<T> {
 
 impl<T: Target> Agent for OneStep<T> {
     fn about() -> About {
-        About { rule: Rule::of::<T>(false), ..About::taking(&["init", "alpha", "exploration"]) }
+        About { rule: Rule::of::<T>(false), ..About::taking(T::SETTINGS) }
     }
 
     fn new(q: TabularQ, _: &Resolved) -> Self {

@@ -20,6 +20,8 @@ pub(crate) struct Metrics {
 pub(crate) struct TabularQ {
     pub table: Table,
     pub discount: f64,
+    /// Whether the average reward per step is sought. The discount is then 1.
+    pub is_average: bool,
     pub explorer: Explorer,
     pub alpha: Rate,
     pub metrics: Metrics,
@@ -34,7 +36,17 @@ impl TabularQ {
         let Resolved { discount, init, .. } = *settings;
         let horizon = if discount < 1.0 { 1.0 / (1.0 - discount) } else { settings.episode_limit.min(1000) as f64 };
         let (table, metrics, alpha) = (Table::default(), Metrics::default(), settings.alpha.at_progress(0.0));
-        Self { table, discount, explorer: settings.explorer(0.0), alpha, metrics, init, best_reward: 1.0, horizon }
+        Self {
+            table,
+            discount,
+            is_average: settings.given.average,
+            explorer: settings.explorer(0.0),
+            alpha,
+            metrics,
+            init,
+            best_reward: 1.0,
+            horizon,
+        }
     }
 
     pub fn add_state(&mut self, actions: usize, rng: &mut Rng) {

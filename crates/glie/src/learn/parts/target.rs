@@ -21,6 +21,8 @@ pub(crate) struct Backup<V> {
 pub(crate) trait Target: Clone + std::fmt::Debug + 'static {
     /// Whether A' must be chosen before the update.
     const USES_NEXT_ACTION: bool = false;
+    /// The agent settings that it takes.
+    const SETTINGS: &[&str] = &["init", "alpha", "exploration"];
     /// Whether it is offered with function approximation.
     const APPROXIMATES: bool = true;
 

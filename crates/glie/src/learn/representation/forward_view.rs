@@ -64,13 +64,13 @@ pub(crate) struct Visit<X> {
 impl<F: Approximator> ForwardView<F> {
     pub fn new(settings: &Resolved, function: F, action_count: usize) -> Self {
         let has_traces = settings.agent.about().rule.is_some_and(|rule| rule.has_traces);
-        let fade = if has_traces { settings.given.lambda() * settings.discount } else { 0.0 };
+        let fade = if has_traces { settings.given.lambda() * settings.function_discount() } else { 0.0 };
         let powers = std::iter::successors(Some(1.0), |power| Some(power * fade).filter(|&power| power >= NEGLIGIBLE));
         let fading: Vec<_> = powers.take(LONGEST_WAIT).collect();
         let mut agent = Self {
             function,
             agent: settings.agent,
-            discount: settings.discount,
+            discount: settings.function_discount(),
             alpha: Rate::Fixed(0.0),
             explorer: settings.explorer(0.0),
             metrics: Metrics::default(),

@@ -73,7 +73,7 @@ impl NetworkAgent {
     pub fn new(settings: &Resolved, action_count: usize, counts_visits: bool) -> Self {
         let mut agent = Self {
             agent: settings.agent,
-            discount: settings.discount,
+            discount: settings.function_discount(),
             action_count,
             memory: Memory::default(),
             q: None,

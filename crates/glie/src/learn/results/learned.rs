@@ -40,13 +40,14 @@ pub(crate) struct Learned {
     pub model: Option<Model>,
     /// What the agent takes its policy to be worth at the start.
     pub claimed_value: f64,
+    pub changes: Vec<u64>,
     pub is_cost: bool,
 }
 
 impl Learned {
     /// For an agent that has no table.
     pub fn only(policy: Policy, claimed_value: f64) -> Self {
-        Self { pairs: Jagged::default(), policy, model: None, claimed_value, is_cost: false }
+        Self { pairs: Jagged::default(), policy, model: None, claimed_value, changes: Vec::new(), is_cost: false }
     }
 
     /// The greedy policy over the actions that were tried. `with_model` asks for the counts as a model.
@@ -61,14 +62,14 @@ impl Learned {
         });
         let mut pairs = Jagged::group(naming.states.len(), cells);
         let is_solved = matches!(agent.about().model, ModelUse::Solving | ModelUse::SolvingShrunk);
-        let mut model = None;
+        let (mut model, is_average) = (None, agent.values().is_average);
+        let mut gain = agent.gain().map(|gain| crate::model::signed(naming.is_cost, gain));
         if let Some(counts) = agent.counts().filter(|_| with_model || is_solved) {
             let rows =
                 counts.rows(table, naming.place, naming.action_of, agent.about().model == ModelUse::SolvingShrunk);
             if !rows.state.is_empty() {
-                let counted = rows
-                    .build_estimate(naming.states.clone(), naming.actions.clone(), naming.is_cost)?
-                    .with_discount(discount)?;
+                let counted = rows.build_estimate(naming.states.clone(), naming.actions.clone(), naming.is_cost)?;
+                let counted = if is_average { counted } else { counted.with_discount(discount)? };
                 model = Some(counted.with_start(naming.start.iter().map(|&(state, chance)| (state as usize, chance)))?);
             }
         }
@@ -78,7 +79,10 @@ impl Learned {
         }
         let policy = match model.as_ref().filter(|_| is_solved) {
             Some(model) => {
-                let solution = solve_counts(model, discount)?;
+                let average = SolveSettings { average: true, ..SolveSettings::default() };
+                let solution =
+                    if is_average { crate::solve::solve(model, &average)? } else { solve_counts(model, discount)? };
+                gain = solution.gain();
                 for ((state, action), q) in model.pairs().zip(solution.pair_values()) {
                     let row = pairs.row_mut(state);
                     if let Ok(found) =
@@ -95,7 +99,14 @@ impl Learned {
         let known = known.filter(|(_, value)| !value.is_nan());
         let (weight, sum) =
             known.fold((0.0, 0.0), |(weight, sum), (chance, value)| (weight + chance, sum + chance * value));
-        Ok(Self { pairs, policy, model, claimed_value: sum / weight, is_cost: naming.is_cost })
+        Ok(Self {
+            pairs,
+            policy,
+            model,
+            claimed_value: gain.unwrap_or(sum / weight),
+            changes: agent.changes().to_vec(),
+            is_cost: naming.is_cost,
+        })
     }
 }
 

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::curve::Measurement;
 use super::learned::Learned;
+use crate::learn::settings::LearnSettings;
 use crate::model::Model;
 use crate::policy::Policy;
-use crate::solve::{RELATIVE_TOLERANCE, SolveSettings};
+use crate::solve::{RELATIVE_TOLERANCE, Solution, SolveSettings};
 use crate::support::{Monitor, Result, invalid};
 
 /// A policy's exact value at the start, beside the best and the random policy's. These are costs in a model of costs,
@@ -49,18 +50,24 @@ pub(crate) struct Scorer {
     error_bound: f64,
 }
 
+/// The value at the start, or the gain.
+fn worth(solution: &Solution) -> f64 {
+    solution.gain().unwrap_or_else(|| solution.start_value())
+}
+
 impl Scorer {
-    pub fn new(model: &Model, discount: f64, monitor: &mut Monitor) -> Result<Self> {
-        let best = monitor.solve(model, &SolveSettings::discounted(discount))?;
+    pub fn new(model: &Model, learning: &LearnSettings, monitor: &mut Monitor) -> Result<Self> {
+        let criterion =
+            SolveSettings { discount: learning.discount, average: learning.average, ..SolveSettings::default() };
+        let best = monitor.solve(model, &criterion)?;
         if best.property().is_some() && best.start_value().is_infinite() {
             invalid!(
                 "the property's value is infinite, since the goal may be missed, so there is nothing to learn; give a discount below 1"
             );
         }
         // Other policies only need to be told from the best one, however little they are worth themselves.
-        let tolerance = (RELATIVE_TOLERANCE * best.start_value().abs()).max(best.start_error_bound());
-        let settings =
-            SolveSettings { tolerance: Some(tolerance.clamp(1e-300, 1e-7)), ..SolveSettings::discounted(discount) };
+        let tolerance = (RELATIVE_TOLERANCE * worth(&best).abs()).max(best.start_error_bound());
+        let settings = SolveSettings { tolerance: Some(tolerance.clamp(1e-300, 1e-7)), ..criterion };
         let random = monitor.evaluate(model, &Policy::random(), &settings)?;
         monitor.check()?;
         let optimal_q: Vec<_> = best.pair_values().into_iter().map(|q| model.signed(q)).collect();
@@ -74,8 +81,8 @@ impl Scorer {
             settings,
             optimal_q,
             loss,
-            optimal_value: best.start_value(),
-            random_value: random.start_value(),
+            optimal_value: worth(&best),
+            random_value: worth(&random),
             error_bound: best.start_error_bound(),
         })
     }
@@ -94,8 +101,10 @@ impl Scorer {
             q_error = q_error.max((learned.q - self.optimal_q[pair]).abs());
             regret += learned.visits as f64 * self.loss[pair];
         }
+        // Under the average criterion, Q is fixed only up to a constant.
+        let q_error = if self.settings.average { f64::NAN } else { q_error };
         Ok(Score {
-            learned: Measurement { value: evaluation.start_value(), q_error, regret },
+            learned: Measurement { value: worth(&evaluation), q_error, regret },
             optimal_value: self.optimal_value,
             random_value: self.random_value,
             error_bound: self.error_bound.max(evaluation.start_error_bound()),

@@ -31,6 +31,9 @@ pub struct LearnSettings {
     /// The weight of the next step against this one, from 0 to 1; a built-in problem brings its own
     #[cfg_attr(feature = "clap", arg(long, value_name = "G"))]
     pub discount: Option<f64>,
+    /// Seek the best average reward per step in the long run, in place of a discount
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub average: bool,
     /// Which agent learns
     #[cfg_attr(feature = "clap", arg(long, value_name = "A", default_value_t))]
     pub agent: AgentKind,
@@ -83,6 +86,9 @@ pub struct LearnSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = crate::support::parse_count, help_heading = "Agent"))]
     #[serde(deserialize_with = "settings::optional_count")]
     pub planning_steps: Option<u64>,
+    /// The kappa of dyna-q-plus, in units of reward; 0.001 by default
+    #[cfg_attr(feature = "clap", arg(long, value_name = "KAPPA", help_heading = "Agent"))]
+    pub bonus: Option<f64>,
     /// How action values are held; by default the agent chooses from what it sees
     #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", help_heading = "Agent"))]
     pub representation: Option<RepresentationKind>,
@@ -121,6 +127,12 @@ impl LearnSettings {
         self.planning_steps.unwrap_or(10)
     }
 
+    /// Whether observations are cut into bins or tiles, so that they are no longer the states of a model.
+    pub(crate) fn cuts_observations(&self) -> bool {
+        let is_named = matches!(self.representation, Some(RepresentationKind::Bins | RepresentationKind::Tiles));
+        is_named || self.bins.is_some() || self.tilings.is_some()
+    }
+
     pub(crate) fn has_budget(&self) -> bool {
         (self.steps, self.episodes, self.seconds) != (None, None, None)
     }
@@ -156,8 +168,10 @@ impl LearnSettings {
         if !(0.0..=1.0).contains(&self.lambda()) {
             invalid!("trace_decay is {}; it must be from 0 to 1", self.lambda());
         }
-        if let Some(confidence) = self.confidence.filter(|confidence| !(0.0..=f64::MAX).contains(confidence)) {
-            invalid!("confidence is {confidence}; it must be 0 or more");
+        for (name, value) in [("confidence", self.confidence), ("bonus", self.bonus)] {
+            if let Some(value) = value.filter(|value| !(0.0..=f64::MAX).contains(value)) {
+                invalid!("{name} is {value}; it must be 0 or more");
+            }
         }
         if self.agent == AgentKind::PrioritizedSweeping && self.planning_updates() == 0 {
             invalid!("prioritized-sweeping learns only by planning; planning_steps must be at least 1");

@@ -8,9 +8,10 @@ use crate::support::{Result, Settings, checked_discount, invalid};
 
 pub(crate) const DEFAULT_STEPS: u64 = 100_000;
 /// Σα = ∞ and Σα² < ∞, so Q converges; the delay keeps early targets, which are wrong, from lingering.
-const DEFAULT_ALPHA: Schedule = Schedule::Harmonic(30.0);
+const DEFAULT_ALPHA: Schedule = Schedule::Harmonic(100.0);
 /// ε → 0 while Σε = ∞ in every state: greedy in the limit with infinite exploration.
-const DEFAULT_EPSILON: Schedule = Schedule::Harmonic(600.0);
+const DEFAULT_EPSILON: Schedule = Schedule::Harmonic(150.0);
+const DEFAULT_TEMPERATURE: Schedule = Schedule::Harmonic(600.0);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Resolved {
@@ -39,8 +40,24 @@ impl Resolved {
         is_driven: bool,
     ) -> Result<Self> {
         let mut settings = given.clone();
-        let discount = checked_discount(given.discount.or(discount))?;
-        settings.discount = Some(discount);
+        settings.average |= given.agent == AgentKind::DifferentialQ;
+        let discount = match (settings.average, given.discount) {
+            (true, Some(_)) => invalid!("the average per step has no discount; give only one of them"),
+            (true, None) => 1.0,
+            (false, own) => checked_discount(own.or(discount))?,
+        };
+        settings.discount = (!settings.average).then_some(discount);
+        let agent = if settings.average && given.agent == AgentKind::QLearning {
+            AgentKind::DifferentialQ
+        } else {
+            given.agent
+        };
+        // An agent for a world that changes must not slow down.
+        let [alpha, epsilon] = if agent == AgentKind::DynaQPlus {
+            [0.5, 0.1].map(Schedule::Constant)
+        } else {
+            [DEFAULT_ALPHA, DEFAULT_EPSILON]
+        };
         if is_driven && !given.has_budget() {
             settings.steps = Some(DEFAULT_STEPS);
         }
@@ -59,18 +76,23 @@ impl Resolved {
         }
         settings.check()?;
         Ok(Self {
-            agent: given.agent,
+            agent,
             discount,
             episode_limit: given.episode_limit.or(episode_limit).unwrap_or(u64::MAX),
             init: given.init.unwrap_or(Init::Constant(0.0)),
-            alpha: given.alpha.unwrap_or(DEFAULT_ALPHA),
+            alpha: given.alpha.unwrap_or(alpha),
             exploration,
-            epsilon: given.epsilon.unwrap_or(DEFAULT_EPSILON),
-            temperature: given.temperature.unwrap_or(DEFAULT_EPSILON),
+            epsilon: given.epsilon.unwrap_or(epsilon),
+            temperature: given.temperature.unwrap_or(DEFAULT_TEMPERATURE),
             confidence: given.confidence.unwrap_or(2.0),
             is_live: false,
             given: settings,
         })
+    }
+
+    /// The discount for tiles or a network, whose values would grow without end under the average criterion.
+    pub fn function_discount(&self) -> f64 {
+        if self.given.average { 0.99 } else { self.discount }
     }
 
     pub fn follows_run(&self) -> bool {
