@@ -8,41 +8,10 @@ import glie
 import gymnasium
 import numpy as np
 from bettermdptools.algorithms.rl import RL
+from tabular_tasks import FURTHER, TASKS, scaled
 from timing import heading, row
 
 SEEDS = 30
-# Each task's mark, and the steps within which 90% of seeds should reach it.
-TASKS = {
-    "frozen-lake-4x4": (0.95, 8000),
-    "frozen-lake-8x8": (0.95, 60_000),
-    "taxi": (0.99, 7000),
-    "cliff-walking": (0.99, 500),
-    "river-swim": (0.95, 200),
-    "river-swim:states=20": (0.95, 1000),
-    "deep-sea:size=20": (0.95, 3000),
-    "forest:states=10": (0.95, 500),
-    "blackjack": (0.95, 32_000),
-}
-# The agent's constants were not chosen on these. Each has the budget of the task above that it is most like.
-UNSEEN = {
-    "another 8x8 lake": (0.95, 60_000),
-    "grid-4x3": (0.95, 8000),
-    "windy-grid": (0.99, 1000),
-    "dyna-maze": (0.99, 700),
-    "river-swim:states=12": (0.95, 550),
-    "deep-sea:size=14,seed=5": (0.95, 1500),
-    "forest:states=15,fire=0.2": (0.95, 750),
-    "gambler:goal=20": (0.95, 32_000),
-}
-LAKE = "slip: 2/3\nepisode_limit: 200\nS.......\n.....H..\n..H.....\n.......H\n.H..H...\n......H.\n...H....\nH......G"
-
-
-def scaled(name, scale):
-    model = glie.Model.from_map(LAKE) if name == "another 8x8 lake" else glie.problem(name)
-    table = model.table.to_dict()
-    again = glie.Model.from_table({**table, "reward": table["reward"] * scale})
-    start = {state: chance for state, chance in zip(model.states, model.start, strict=True) if chance}
-    return again.replace(start=start, episode_limit=model.episode_limit)
 
 
 def steps_to_mark(model, mark, steps, agent="auto"):
@@ -113,7 +82,7 @@ def plain_q_learning():
 
 def main():
     auto("Steps for auto to reach the mark", TASKS)
-    auto("The same on other tasks", UNSEEN)
+    auto("The same on other tasks", FURTHER)
     plain_q_learning()
 
 
