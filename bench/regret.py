@@ -13,8 +13,10 @@ STEPS, SEEDS, DISCOUNT = 100_000, 30, 0.99
 PSRL_SEEDS = 3
 
 
-def regret(model, seeds=SEEDS, **settings):
-    study = glie.compare(model, agents={"it": settings}, discount=DISCOUNT, steps=STEPS, seeds=seeds, measurements=0)
+def regret(model, seeds=SEEDS, seed=0, **settings):
+    study = glie.compare(
+        model, agents={"it": settings}, discount=DISCOUNT, steps=STEPS, seeds=seeds, seed=seed, measurements=0
+    )
     return np.mean(study.trials["regret"])
 
 

@@ -25,19 +25,10 @@ LOOPS = {
 }
 
 
-# The defaults of format 1, which its runs keep.
-RATES = {"alpha": "harmonic:30", "epsilon": "harmonic:600"}
-
-
 def as_then(settings):
-    agent, rates = settings.get("agent", "auto"), dict(RATES)
-    if agent in ("auto", "model-based") or "tilings" in settings:
-        return settings
-    if agent == "prioritized-sweeping":
-        del rates["alpha"]
-    if "temperature" in settings or "exploration" in settings:
-        del rates["epsilon"]
-    return {**rates, **settings}
+    """Plain Q-learning had other defaults in format 1, which its runs keep."""
+    then = {"alpha": "harmonic:30", "epsilon": "harmonic:600"} if settings == {"agent": "q-learning"} else {}
+    return {**settings, **then}
 
 
 def go_on(agent, is_continuous, until):

@@ -8,10 +8,9 @@ use crate::support::{Result, Settings, checked_discount, invalid};
 
 pub(crate) const DEFAULT_STEPS: u64 = 100_000;
 /// Σα = ∞ and Σα² < ∞, so Q converges; the delay keeps early targets, which are wrong, from lingering.
-const DEFAULT_ALPHA: Schedule = Schedule::Harmonic(100.0);
+const DEFAULT_ALPHA: Schedule = Schedule::Harmonic(30.0);
 /// ε → 0 while Σε = ∞ in every state: greedy in the limit with infinite exploration.
-const DEFAULT_EPSILON: Schedule = Schedule::Harmonic(150.0);
-const DEFAULT_TEMPERATURE: Schedule = Schedule::Harmonic(600.0);
+const DEFAULT_EPSILON: Schedule = Schedule::Harmonic(600.0);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Resolved {
@@ -52,12 +51,6 @@ impl Resolved {
         } else {
             given.agent
         };
-        // An agent for a world that changes must not slow down.
-        let [alpha, epsilon] = if agent == AgentKind::DynaQPlus {
-            [0.5, 0.1].map(Schedule::Constant)
-        } else {
-            [DEFAULT_ALPHA, DEFAULT_EPSILON]
-        };
         if is_driven && !given.has_budget() {
             settings.steps = Some(DEFAULT_STEPS);
         }
@@ -75,6 +68,13 @@ impl Resolved {
             );
         }
         settings.check()?;
+        let [alpha, epsilon] = match (agent, exploration) {
+            // An agent for a world that changes must not slow down.
+            (AgentKind::DynaQPlus, _) => [0.5, 0.1].map(Schedule::Constant),
+            // Q-learning's targets do not depend on how it explores, so it can explore less, with larger steps.
+            (AgentKind::QLearning, Exploration::EpsilonGreedy) => [100.0, 150.0].map(Schedule::Harmonic),
+            _ => [DEFAULT_ALPHA, DEFAULT_EPSILON],
+        };
         Ok(Self {
             agent,
             discount,
@@ -83,7 +83,7 @@ impl Resolved {
             alpha: given.alpha.unwrap_or(alpha),
             exploration,
             epsilon: given.epsilon.unwrap_or(epsilon),
-            temperature: given.temperature.unwrap_or(DEFAULT_TEMPERATURE),
+            temperature: given.temperature.unwrap_or(DEFAULT_EPSILON),
             confidence: given.confidence.unwrap_or(2.0),
             is_live: false,
             given: settings,
