@@ -7,11 +7,12 @@ import pytest
 MOVES = [(-1, 0), (1, 0), (0, -1), (0, 1)]
 
 
-def maze(agent, walls, steps):
+def maze(agent, walls, steps, slip=0):
     """Sutton and Barto's mazes of section 8.3. Returns the step and the length of each arrival at the goal."""
-    cell, began, arrivals = (5, 3), 0, []
+    cell, began, arrivals, rng = (5, 3), 0, [], np.random.default_rng(0)
     for step in range(steps):
-        down, across = MOVES[agent.act(cell)]
+        action = agent.act(cell)
+        down, across = MOVES[rng.integers(4) if slip and rng.random() < slip else action]
         row, column = min(max(cell[0] + down, 0), 5), min(max(cell[1] + across, 0), 8)
         cell = cell if row == 3 and column in walls(step) else (row, column)
         agent.observe(float(cell == (0, 8)), cell, terminated=cell == (0, 8))
@@ -106,3 +107,9 @@ def test_the_average_differs_from_a_discount_and_is_a_cost_where_the_model_is():
     for settings, words in (({"discount": 0.9}, "no discount"), ({"agent": "sarsa"}, "differential-q")):
         with pytest.raises(glie.InputError, match=words):
             glie.learn(model, average=True, **settings)
+
+
+@pytest.mark.parametrize(("slip", "discount"), [(0, 0.99), (0.2, 0.95), (0.2, 0.99)])
+def test_recovery_is_quick_under_a_long_horizon_and_on_a_slippery_floor(slip, discount):
+    arrivals = maze(glie.Agent(4, discount), lambda step: range(8) if step < 9000 else range(1, 9), 18_000, slip)
+    assert sum(step >= 15_000 for step, _ in arrivals) > 0.6 * 3000 / 16

@@ -65,10 +65,11 @@ impl TransitionCounts {
         (true, 0.0)
     }
 
-    /// Multiplies a pair's counts by `share`. With 0, its outcomes are forgotten.
-    pub fn scale(&mut self, pair: usize, share: f64) {
-        self.outcomes[pair].iter_mut().for_each(|successor| successor.count *= share);
-        self.outcomes[pair].retain(|successor| successor.count > 0.0);
+    #[inline]
+    pub fn forget(&mut self, pair: usize) {
+        if let Some(outcomes) = self.outcomes.get_mut(pair) {
+            outcomes.clear();
+        }
     }
 
     #[inline]
@@ -126,9 +127,7 @@ impl TransitionCounts {
                 let first = rows.state.len();
                 for (successor, (count, tries)) in self.outcomes(pair).iter().zip(frequencies(pair)) {
                     let weight = prior.as_ref().map_or(count, |prior| {
-                        *shrunk
-                            .entry((count.to_bits(), tries.to_bits()))
-                            .or_insert_with(|| prior.probability(count, tries))
+                        *shrunk.entry((count as u64, tries as u64)).or_insert_with(|| prior.probability(count, tries))
                     });
                     let next = successor.next().map_or(NONE, &place);
                     rows.push(place(state), action_of(state, action), next, weight, successor.reward);

@@ -1,24 +1,20 @@
 //! The default agent's loop. It acts greedily on optimistic values of its counts. Those values only steer it: its answer
 //! is the solution of the counts themselves.
 //!
-//! It tries every pair again whenever the run has grown about tenfold, and whenever it sees that the world has changed.
+//! It tries every pair again whenever the run has grown about tenfold. When it sees that the world has changed, it explores
+//! as if anew, and each pair's old counts stand only until its next try.
 
 use super::change::{Bets, Detector};
 use super::optimism::MISS;
 use super::planner::Planner;
 use crate::learn::agents::prelude::*;
 use crate::learn::agents::{fitted_q, sarsa::Sarsa};
-use crate::learn::parts::Rule;
+use crate::learn::parts::{Rule, Successor};
 use crate::support::NONE;
 
 /// Everything is tried again when the steps have grown by this factor since it last was, or since the first so many.
 const RETRY: (f64, f64) = (9.5, 1200.0);
-/// After a change, a pair's counts are worth at most this many tries.
-const KEPT_TRIES: f64 = 2.0;
-/// An alarm from a pair with fewer tries than this, after a change, is put down to those counts.
-const ECHO_TRIES: f64 = 64.0;
 /// A routine retry seeks pairs out for this many steps a pair. Those that are harder to reach wait until they are met.
-/// After a change, it seeks for much longer.
 const SEEKING: f64 = 4.0;
 
 #[derive(Clone, Debug)]
@@ -30,8 +26,7 @@ pub(crate) struct Auto {
     clock: Clock,
     /// None where observations are cut into bins, whose outcomes drift with the policy.
     detector: Option<Detector>,
-    /// For each pair, the bets on it, and whether its counts are from before the last change.
-    watches: Vec<(Bets, bool)>,
+    bets: Vec<Bets>,
     changes: Vec<u64>,
 }
 
@@ -43,16 +38,17 @@ struct Clock {
     first_tries: f64,
     /// The last step at which it was still trying everything.
     explored_at: f64,
-    seeks_until: f64,
+    /// The step of the last retry or change. Reviews are frequent after it.
+    unsettled_at: f64,
 }
 
 saved_forms! {
     Auto {
         q: TabularQ, model: TransitionCounts, #[serde(default)] planner: Planner, #[serde(default)] clock: Clock,
-        #[serde(default)] detector: Option<Detector>, #[serde(default)] watches: Vec<(Bets, bool)>,
+        #[serde(default)] detector: Option<Detector>, #[serde(default)] bets: Vec<Bets>,
         #[serde(default)] changes: Vec<u64>,
     }
-    Clock { steps: f64, reviewed_at: f64, first_tries: f64, explored_at: f64, seeks_until: f64 }
+    Clock { steps: f64, reviewed_at: f64, first_tries: f64, explored_at: f64, unsettled_at: f64 }
 }
 
 impl Auto {
@@ -75,7 +71,7 @@ impl Auto {
                 planner.meet(state, self.clock.steps);
             }
         }
-        self.watches.resize(planner.pairs.len(), Default::default());
+        self.bets.resize(planner.pairs.len(), Default::default());
     }
 
     #[inline(always)]
@@ -85,43 +81,45 @@ impl Auto {
         }
     }
 
-    fn retry_everything(&mut self, steps_per_pair: f64) {
-        self.clock.seeks_until = self.clock.steps + steps_per_pair * self.planner.pairs.len() as f64;
-        self.planner.seeks_retries = true;
+    /// The steps since the world last changed.
+    #[inline]
+    fn age(&self) -> f64 {
+        self.clock.steps - self.changes.last().map_or(0.0, |&step| step as f64)
+    }
+
+    fn unsettle(&mut self) {
+        let now = self.clock.steps;
+        self.clock = Clock { steps: now, reviewed_at: now, first_tries: 0.0, explored_at: now, unsettled_at: now };
+    }
+
+    fn retry_everything(&mut self) {
         self.planner.pairs.iter_mut().for_each(|pair| pair.is_current = false);
+        self.planner.seeks_retries = true;
         self.planner.start_over();
-        self.clock.explored_at = self.clock.steps;
+        self.unsettle();
     }
 
-    /// Scales a pair's counts down to at most so many tries.
-    fn forget(&mut self, index: usize, kept: f64) {
-        let pair = &mut self.planner.pairs[index];
-        if pair.tries > kept {
-            self.model.scale(index, kept / pair.tries);
-            (pair.reward_squares, pair.tries) = (pair.reward_squares * kept / pair.tries, kept);
-        }
-        self.watches[index] = Default::default();
+    #[cold]
+    fn begin_anew(&mut self) {
+        self.changes.push(self.clock.steps as u64);
+        self.unsettle();
+        self.planner = Planner::default();
+        self.planner.review(0.0, self.q.discount);
+        (0..self.q.table.states()).for_each(|state| self.planner.add_state(self.q.table.row(state).len()));
+        self.bets.fill(Bets::default());
     }
 
-    /// Forgets what this step shows to be out of date.
+    /// Looks for a change, and forgets the pair's counts if they are from before one.
     #[inline]
     fn watch(&mut self, index: usize, next: u32, reward: f64) {
-        let (Some(detector), (bets, is_old)) = (&mut self.detector, &mut self.watches[index]) else { return };
-        let (outcomes, planner) = (self.model.outcomes(index), &self.planner);
-        if *is_old {
-            let was_sure = outcomes.len() == 1 && planner.pairs[index].reward_squares == 0.0;
-            let is_refuted = was_sure && (outcomes[0].next, outcomes[0].reward) != (next, reward);
-            self.forget(index, if is_refuted { 0.0 } else { KEPT_TRIES });
-        } else if detector
-            .sees_change(bets, outcomes, (next, reward), |own| planner.optimism.unscaled(planner.later(own)))
-        {
-            let is_echo = !self.changes.is_empty() && planner.pairs[index].tries < ECHO_TRIES;
-            if !is_echo {
-                self.changes.push(self.clock.steps as u64);
-                self.watches.iter_mut().for_each(|watch| watch.1 = true);
-                self.retry_everything(25.0 * SEEKING);
-            }
-            self.forget(index, 0.0);
+        let (Some(detector), planner) = (&mut self.detector, &self.planner) else { return };
+        let later = |outcome: &Successor| planner.optimism.unscaled(planner.later(outcome));
+        let is_tried = planner.pairs[index].tries > 0.0;
+        if is_tried && detector.sees_change(&mut self.bets[index], self.model.outcomes(index), (next, reward), later) {
+            self.begin_anew();
+        }
+        if self.planner.pairs[index].tries == 0.0 {
+            self.model.forget(index);
         }
     }
 
@@ -131,7 +129,7 @@ impl Auto {
             *explored_at = *steps;
         }
         *reviewed_at = *steps;
-        self.planner.review(*steps, self.q.discount);
+        self.planner.review(self.age(), self.q.discount);
     }
 }
 
@@ -143,10 +141,10 @@ impl Agent for Auto {
 
     fn new(mut q: TabularQ, settings: &Resolved) -> Self {
         q.metrics.epsilon = f64::NAN;
-        let (model, mut planner, clock, watches, changes): (_, Planner, _, _, _) = Default::default();
+        let (model, mut planner, clock, bets, changes): (_, Planner, _, _, _) = Default::default();
         planner.review(0.0, settings.discount);
         let detector = (!settings.given.cuts_observations()).then(Detector::default);
-        Self { q, model, planner, clock, detector, watches, changes }
+        Self { q, model, planner, clock, detector, bets, changes }
     }
 
     holds_q!();
@@ -155,7 +153,7 @@ impl Agent for Auto {
         self.ensure_built();
         self.q.table.add_state(std::iter::repeat_n(0.0, actions));
         self.planner.add_state(actions);
-        self.watches.resize(self.planner.pairs.len(), Default::default());
+        self.bets.resize(self.planner.pairs.len(), Default::default());
     }
 
     #[inline]
@@ -170,8 +168,9 @@ impl Agent for Auto {
         let index = self.q.table.pair(state, action);
         self.clock.steps += 1.0;
         self.clock.first_tries += f64::from(self.q.table.count(state, action) == 1.0);
-        [Some(state), next].into_iter().flatten().for_each(|met| self.planner.meet(met, self.clock.steps));
         self.watch(index, next.map_or(NONE, |next| next as u32), reward);
+        let age = self.age();
+        [Some(state), next].into_iter().flatten().for_each(|met| self.planner.meet(met, age));
 
         let (is_new, squares) = self.model.record(&self.q.table, transition);
         let pair = &mut self.planner.pairs[index];
@@ -183,12 +182,13 @@ impl Agent for Auto {
         if self.planner.optimism.widen(reward, next.is_none()) {
             self.planner.start_over();
         }
-        if self.clock.steps >= (1.3 * self.clock.reviewed_at).max(self.clock.reviewed_at + 4.0) {
+        let Clock { steps, reviewed_at, unsettled_at, .. } = self.clock;
+        if steps - reviewed_at >= (0.3 * (reviewed_at - unsettled_at)).max(4.0) {
             self.review();
         }
         if self.clock.steps >= RETRY.0 * self.clock.explored_at.max(RETRY.1) {
-            self.retry_everything(SEEKING);
-        } else if self.planner.seeks_retries && self.clock.steps > self.clock.seeks_until {
+            self.retry_everything();
+        } else if self.planner.seeks_retries && steps > unsettled_at + SEEKING * self.planner.pairs.len() as f64 {
             self.planner.seeks_retries = false;
             self.planner.start_over();
         }

@@ -107,7 +107,9 @@ impl Planner {
     }
 
     pub fn review(&mut self, steps: f64, discount: f64) {
-        let variances = self.pairs.iter().filter(|pair| pair.tries > 1.0).map(|pair| pair.squares / (pair.tries - 1.0));
+        // No real value is above 0. Where V max shows through, the variance is mostly its own, so it is capped.
+        let variance = |pair: &Pair| (pair.squares / (pair.tries - 1.0)).min(if pair.q > 0.0 { 0.1 } else { f64::MAX });
+        let variances = self.pairs.iter().filter(|pair| pair.tries > 1.0).map(variance);
         let (count, sum) = variances.fold((0.0, 0.0), |(count, sum), variance| (count + 1.0, sum + variance));
         self.optimism.review(steps, discount, sum / f64::max(count, 1.0));
         self.nodes.iter_mut().for_each(|node| node.novelty = node.met.map_or(1.0, |met| novelty(met, steps)));
