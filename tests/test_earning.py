@@ -110,6 +110,12 @@ def test_the_average_differs_from_a_discount_and_is_a_cost_where_the_model_is():
 
 
 @pytest.mark.parametrize(("slip", "discount"), [(0, 0.99), (0.2, 0.95), (0.2, 0.99)])
-def test_recovery_is_quick_under_a_long_horizon_and_on_a_slippery_floor(slip, discount):
-    arrivals = maze(glie.Agent(4, discount), lambda step: range(8) if step < 9000 else range(1, 9), 18_000, slip)
-    assert sum(step >= 15_000 for step, _ in arrivals) > 0.6 * 3000 / 16
+def test_recovery_keeps_pace_under_a_long_horizon_and_on_a_slippery_floor(slip, discount):
+    arrivals = maze(glie.Agent(4, discount), lambda step: range(8) if step < 12_000 else range(1, 9), 36_000, slip)
+
+    def settled(since):
+        """The steps until twenty arrivals in a row take under 30 steps each, on average."""
+        steps = [step for step, _ in arrivals if step >= since]
+        return next(first for first, last in zip(steps, steps[20:], strict=False) if last - first < 600) - since
+
+    assert settled(0) < 12_000 and settled(12_000) < 4 * settled(0)

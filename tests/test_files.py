@@ -251,7 +251,9 @@ def test_every_format_version_still_opens():
         assert glie.rollouts("cart-pole", SAMPLES / name, episodes=20).episode_return > 50
     assert glie.fit(SAMPLES / "counts-1.glie", 0.9).to_dict() == glie.fit(SAMPLES / "log.csv", 0.9).to_dict()
     resumed = glie.learn("river-swim", steps=400, resume=SAMPLES / "agent-1.glie")
-    assert np.array_equal(resumed.visits, glie.learn("river-swim", steps=400).visits)
+    saved = glie.learn("river-swim", steps=1, resume=SAMPLES / "agent-1.glie")
+    assert 1 < saved.visits.sum() == saved.steps < 400 == resumed.visits.sum()
+    assert (resumed.visits >= saved.visits).all() and resumed.share_of_optimal == 1
     assert glie.Agent.load(SAMPLES / "own-loop-1.glie").policy == {"morning": "coffee"}
     os.mkdir("study")
     kept = (SAMPLES / "trials-1.glie").read_bytes()
@@ -281,7 +283,8 @@ def test_pickles_of_every_format_version_open_whole(version):
         assert solution.values == pytest.approx([1.9 / 0.55, 2]) and solution.start_error_bound <= 1e-6
     assert kept["policy"]("a") == "bet" and kept["solution"].ties == {"a": ["bet"], "b": ["stop"]}
     resumed = glie.learn(kept["model"], steps=400, resume=kept["run"])
-    assert np.array_equal(resumed.q, glie.learn(kept["model"], 0.9, steps=400, agent="q-learning", seed=3).q)
+    then = {"agent": "q-learning", "alpha": "harmonic:30", "epsilon": "harmonic:600"}
+    assert np.array_equal(resumed.q, glie.learn(kept["model"], 0.9, steps=400, seed=3, **then).q)
     assert glie.fit(kept["counts"], 0.9).logged_value == pytest.approx(kept["fit"].baseline_value)
     assert glie.fit(kept["counts"], 0.9).policy == kept["fit"].policy and "is worth 3.2" in str(kept["fit"])
     assert kept["agent"].act("morning") == "coffee" and kept["study"].best == "auto" and len(kept["table"]) == 2

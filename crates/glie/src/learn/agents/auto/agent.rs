@@ -7,10 +7,13 @@
 use super::change::{Bets, Detector};
 use super::optimism::MISS;
 use super::planner::Planner;
-use crate::learn::agents::prelude::*;
-use crate::learn::agents::{fitted_q, sarsa::Sarsa};
-use crate::learn::parts::{Rule, Successor};
-use crate::support::NONE;
+use crate::approx::ActionValues;
+use crate::learn::agents::fitted_q::RULE;
+use crate::learn::agents::sarsa::Sarsa;
+use crate::learn::parts::{About, Agent, ModelUse, Rule, Successor, TabularQ, Transition, TransitionCounts, holds_q};
+use crate::learn::settings::Resolved;
+use crate::space::State;
+use crate::support::{NONE, Rng, saved_forms};
 
 /// Everything is tried again when the steps have grown by this factor since it last was, or since the first so many.
 const RETRY: (f64, f64) = (9.5, 1200.0);
@@ -135,7 +138,7 @@ impl Auto {
 
 impl Agent for Auto {
     fn about() -> About {
-        let (rule, deep) = (Rule::of::<Sarsa>(true), Some(fitted_q::RULE));
+        let (rule, deep) = (Rule::of::<Sarsa>(true), Some(RULE));
         About { rule, deep, model: ModelUse::SolvingShrunk, ..About::taking(&["average"]) }
     }
 

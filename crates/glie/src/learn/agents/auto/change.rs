@@ -6,7 +6,7 @@
 use crate::learn::parts::Successor;
 use crate::support::saved_forms;
 
-/// The n-th bet to start raises an alarm at this times n^1.25, so false alarms have a chance below 5% in all.
+/// The n-th bet to start raises an alarm at this times n^1.25, so the chances of false alarms add up to about 5%.
 const ALARM: f64 = 100.0;
 /// The stake follows about this many of the latest residuals.
 const MEMORY: f64 = 16.0;
