@@ -41,7 +41,7 @@ def table(title, names, pool):
 
 def main():
     with multiprocessing.get_context("spawn").Pool() as pool:
-        for title, tasks in (("The default agent past the table", TUNED), ("The same on other tasks", UNSEEN)):
+        for title, tasks in (("The default agent past the table", TUNED), ("The same on held-out tasks", UNSEEN)):
             table(title, [name for name in tasks if name in sys.argv[1:] or not sys.argv[1:]], pool)
 
 
