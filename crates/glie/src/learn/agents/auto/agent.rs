@@ -71,9 +71,10 @@ impl Auto {
                 (pair.tries, pair.missed, pair.is_current) = (tries, MISS.powf(tries), true);
                 planner.optimism.repeat(action, tries - 1.0, outcomes.len() > 1);
                 outcomes.iter().for_each(|outcome| _ = planner.optimism.widen(outcome.reward, outcome.next == NONE));
-                planner.meet(state, self.clock.steps);
+                planner.meet(state, 0.0);
             }
         }
+        planner.review(self.clock.steps, self.q.discount);
         self.bets.resize(planner.pairs.len(), Default::default());
     }
 
